@@ -1,0 +1,252 @@
+"""The public methods, written once for `Engine` and `Client`."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from facewire import checks
+from facewire.errors import FacewireError, about_picture
+from facewire.payloads import to_payload
+from facewire.settings import CANDIDATES, SEARCH_RATE, VERIFY_RATE
+from facewire.types import (
+    Collection,
+    EnrolledFace,
+    Face,
+    Frame,
+    FrameResult,
+    Image,
+    Options,
+    Payload,
+    Person,
+    PluginInfo,
+    Verification,
+)
+
+Frames: TypeAlias = Iterator[tuple[Payload, float | None]]
+Results: TypeAlias = Generator[FrameResult, None, None]
+
+
+class Api(ABC):
+    """An image is encoded bytes, a path, a PIL image, a `RawImage`, or a BGR uint8 array.
+
+    Every method may be called from any thread, and raises `FacewireError` when it fails.
+    """
+
+    def analyze(
+        self,
+        image: Image,
+        *,
+        collection: str | None = None,
+        plugins: Iterable[str] = (),
+        embeddings: bool = False,
+        aligned: bool = False,
+        false_match_rate: float = SEARCH_RATE,
+        max_candidates: int = CANDIDATES,
+        recognizer: str | None = None,
+    ) -> list[Face]:
+        """The faces in a picture, the most prominent first; an empty list if it has none.
+
+        With `collection`, each is looked up there, and at most `false_match_rate` of strangers get a name.
+        `plugins` names the analyzers to run. `aligned` says that the picture is one cropped face.
+        """
+        options = checked_options(
+            collection, plugins, embeddings, aligned, false_match_rate, max_candidates, recognizer
+        )
+        return self._analyze(to_payload(image), options)
+
+    def stream(
+        self,
+        frames: Iterable[Image | Frame],
+        *,
+        collection: str | None = None,
+        plugins: Iterable[str] = (),
+        embeddings: bool = False,
+        aligned: bool = False,
+        false_match_rate: float = SEARCH_RATE,
+        max_candidates: int = CANDIDATES,
+        recognizer: str | None = None,
+        video: bool = False,
+        live: bool = False,
+    ) -> Results:
+        """`analyze` for many pictures, on all cores, with the results in order.
+
+        `frames` is read lazily, on another thread. A bad frame sets its result's `error`, and the stream
+        goes on. `live` skips stale frames when the engine is behind.
+        """
+        options = checked_options(
+            collection, plugins, embeddings, aligned, false_match_rate, max_candidates, recognizer
+        )
+        one_array = isinstance(frames, np.ndarray) and frames.ndim < 4 and frames.shape[-1:] < (5,)
+        if one_array or isinstance(frames, bytes | str | os.PathLike) or not isinstance(frames, Iterable):
+            raise checks.invalid("stream takes an iterable of images. For one image, call analyze.")
+        feed = _Feed(frames)
+        results = self._stream(iter(feed), options, checks.flag(video, "video"), checks.flag(live, "live"))
+        return feed.answered(results)
+
+    def verify(
+        self,
+        a: Image,
+        b: Image,
+        *,
+        false_match_rate: float = VERIFY_RATE,
+        aligned: bool | tuple[bool, bool] = False,
+        recognizer: str | None = None,
+    ) -> Verification:
+        """Whether the most prominent faces of two pictures are one person's.
+
+        `false_match_rate` is the share of pairs of different people that may match.
+        """
+        rate, recognizer = checks.rate(false_match_rate), checks.optional_name(recognizer, "recognizer")
+        flags = aligned if isinstance(aligned, tuple | list) and len(aligned) == 2 else (aligned, aligned)
+        pictures = {}
+        for which, image, flag in zip("ab", (a, b), flags, strict=True):
+            with about_picture(which):
+                pictures[which] = to_payload(image), checks.flag(flag, "aligned")
+        return self._verify(pictures, rate, recognizer)
+
+    def create_collection(
+        self, name: str, *, recognizer: str | None = None, exist_ok: bool = False
+    ) -> Collection:
+        return self._create_collection(
+            checks.name(name, "collection"), checks.optional_name(recognizer, "recognizer"), bool(exist_ok)
+        )
+
+    def delete_collection(self, name: str) -> None:
+        """Erase a collection and everyone in it."""
+        self._delete_collection(checks.name(name, "collection"))
+
+    def enroll(
+        self, collection: str, person: str, image: Image, *, aligned: bool = False, replace: bool = False
+    ) -> str:
+        """Add the picture's one clear main face to `person`, and return the face's id.
+
+        The same picture twice is one face. `replace` erases the person's other faces in the same step.
+        """
+        flags = checks.flag(aligned, "aligned"), checks.flag(replace, "replace")
+        return self._enroll(*checks.whose(collection, person), to_payload(image), *flags)
+
+    def people(self, collection: str) -> list[Person]:
+        """Everyone in a collection, by name."""
+        return self._people(checks.name(collection, "collection"))
+
+    def faces(self, collection: str, person: str) -> list[EnrolledFace]:
+        """A person's faces, oldest first."""
+        return self._faces(*checks.whose(collection, person))
+
+    def set_labels(self, collection: str, person: str, labels: Mapping[str, str]) -> None:
+        """Replace all of a person's labels."""
+        self._set_labels(*checks.whose(collection, person), checks.labels(labels))
+
+    def forget(self, collection: str, person: str, *, face: str | None = None) -> None:
+        """Erase a person, or only the face with the id `face`. Their last face takes them with it."""
+        self._forget(*checks.whose(collection, person), checks.optional_name(face, "face"))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def collections(self) -> list[Collection]:
+        """All collections, by name."""
+
+    @abstractmethod
+    def plugins(self) -> list[PluginInfo]:
+        """The plugins found, with those that failed to load."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _analyze(self, image: Payload, options: Options) -> list[Face]: ...
+
+    @abstractmethod
+    def _stream(self, frames: Frames, options: Options, video: bool, live: bool) -> Results: ...
+
+    @abstractmethod
+    def _verify(
+        self, pictures: dict[str, tuple[Payload, bool]], rate: float, recognizer: str | None
+    ) -> Verification: ...
+
+    @abstractmethod
+    def _create_collection(self, name: str, recognizer: str | None, exist_ok: bool) -> Collection: ...
+
+    @abstractmethod
+    def _delete_collection(self, name: str) -> None: ...
+
+    @abstractmethod
+    def _enroll(self, collection: str, person: str, image: Payload, aligned: bool, replace: bool) -> str: ...
+
+    @abstractmethod
+    def _people(self, collection: str) -> list[Person]: ...
+
+    @abstractmethod
+    def _faces(self, collection: str, person: str) -> list[EnrolledFace]: ...
+
+    @abstractmethod
+    def _set_labels(self, collection: str, person: str, labels: dict[str, str]) -> None: ...
+
+    @abstractmethod
+    def _forget(self, collection: str, person: str, face: str | None) -> None: ...
+
+
+def checked_options(
+    collection: str | None,
+    plugins: Iterable[str],
+    embeddings: bool,
+    aligned: bool,
+    false_match_rate: float,
+    max_candidates: int,
+    recognizer: str | None,
+) -> Options:
+    return Options(
+        checks.optional_name(collection, "collection"),
+        checks.names(plugins, "plugin"),
+        checks.flag(embeddings, "embeddings"),
+        checks.flag(aligned, "aligned"),
+        checks.rate(false_match_rate),
+        checks.candidates(max_candidates),
+        checks.optional_name(recognizer, "recognizer"),
+    )
+
+
+class _Feed:
+    """A caller's frames as payloads. What goes wrong in reading them is kept until its turn comes."""
+
+    def __init__(self, frames: Iterable[Image | Frame]) -> None:
+        self._frames = frames
+        self._errors: dict[int, FacewireError] = {}
+        self._failure: BaseException | None = None
+
+    def __iter__(self) -> Frames:
+        try:
+            for index, frame in enumerate(self._frames):
+                yield self._convert(index, frame if isinstance(frame, Frame) else Frame(frame))
+        except GeneratorExit:
+            raise
+        except BaseException as failure:  # Even SystemExit, which would end this thread unseen.
+            self._failure = failure
+
+    def _convert(self, index: int, frame: Frame) -> tuple[Payload, float | None]:
+        timestamp = None
+        try:
+            timestamp = checks.timestamp(frame.timestamp)
+            return to_payload(frame.image), timestamp
+        except FacewireError as error:
+            self._errors[index] = error
+            return b"", timestamp  # Holds the frame's place.
+
+    def answered(self, results: Results) -> Results:
+        with closing(results):
+            for result in results:
+                result.error = self._errors.pop(result.index, result.error)
+                yield result
+        if self._failure:
+            raise self._failure

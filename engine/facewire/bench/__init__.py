@@ -1,0 +1,1 @@
+"""Speed, as a ratio to OpenCV in one run."""

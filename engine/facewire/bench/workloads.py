@@ -1,0 +1,50 @@
+"""The encoded pictures that both sides are given."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from facewire import align, folders, images, testing
+from facewire.types import Pixels
+
+_LARGE_PIXELS = 12_000_000
+
+
+def gather(portraits: Path | None, groups: Path | None, large: Path | None) -> dict[str, list[bytes]]:
+    random = np.random.default_rng(0)
+    ones = _read(portraits, 100) if portraits else [_jpeg(_portrait(250, random)) for _ in range(20)]
+    many = _read(groups, 20) if groups else [_jpeg(_group(random)) for _ in range(8)]
+    big = _read(large, 4) if large else [_jpeg(_enlarged(data, random)) for data in many[:4]]
+    return {"portraits": ones, "groups": many, "large": big}
+
+
+def _read(folder: Path, most: int) -> list[bytes]:
+    paths = folders.pictures([folder])
+    return [path.read_bytes() for path in paths[:: math.ceil(len(paths) / most)]]
+
+
+def _portrait(size: int, random: np.random.Generator) -> Pixels:
+    paths = list(testing.portraits().values())
+    pixels = images.decode(paths[random.integers(len(paths))].read_bytes()).reduced()
+    side, left = random.integers(330, 400), random.integers(50, 100)
+    return align.resize(pixels[:side, left : left + side], size, size)
+
+
+def _group(random: np.random.Generator) -> Pixels:
+    return np.vstack([np.hstack([_portrait(200, random) for _ in range(3)]) for _ in range(2)])
+
+
+def _enlarged(data: bytes, random: np.random.Generator) -> Pixels:
+    """With a sensor's grain, without which it would decode faster than a real photo."""
+    picture = images.decode(data)
+    scale = math.sqrt(_LARGE_PIXELS / (picture.width * picture.height))
+    pixels = align.resize(picture.reduced(), round(picture.width * scale), round(picture.height * scale))
+    return np.asarray(cv2.add(pixels, random.integers(0, 12, pixels.shape, np.uint8)))
+
+
+def _jpeg(pixels: Pixels) -> bytes:
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()

@@ -1,0 +1,42 @@
+"""The command line. Each command imports the engine only when it runs, so that `--help` is quick."""
+
+import logging
+import sys
+
+import typer
+
+from facewire.cli import bench, extensions, gallery, models, output, recognise, serve
+from facewire.errors import FacewireError
+
+app = typer.Typer(
+    help="Find faces in pictures and say whose they are.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    serve.serve,
+    recognise.analyze,
+    recognise.verify,
+    gallery.enroll,
+    recognise.identify,
+    gallery.people,
+    gallery.forget,
+    extensions.plugins,
+    bench.bench,
+):
+    app.command()(command)
+app.add_typer(models.app, name="models")
+extensions.add_group(app, "eval", "Measure accuracy on a data set.")
+extensions.add_group(app, "train", "Run a plugin's training recipe.")
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("facewire").setLevel(logging.INFO)
+    try:
+        app(prog_name="facewire")
+    except (FacewireError, OSError) as error:
+        output.complain(error)
+        sys.exit(output.FAILED)

@@ -1,0 +1,42 @@
+"""`plugins`, and the groups of commands that plugins fill."""
+
+from __future__ import annotations
+
+import pkgutil
+from typing import Literal
+
+import typer
+
+from facewire.cli import output
+from facewire.cli.options import Json, Server, connect
+
+
+def plugins(as_json: Json = False, server: Server = None) -> None:
+    """List the plugins and what each offers."""
+    with connect(server) as api:
+        output.table(api.plugins(), as_json)
+
+
+def add_group(app: typer.Typer, group: Literal["train", "eval"], summary: str) -> None:
+    """`facewire GROUP NAME ...` imports only the command that is named, and hands it the rest."""
+    passed_on = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+    @app.command(group, help=summary, context_settings=passed_on, add_help_option=False)
+    def run(context: typer.Context) -> None:
+        from facewire.registry import Registry, pick
+
+        commands = {
+            command.name: command for command in Registry().commands.values() if command.group == group
+        }
+        name, *arguments = context.args or ["--help"]
+        if name == "--help":
+            print(f"Usage: facewire {group} NAME [OPTIONS]\n\n  {summary}\n")
+            output.table(
+                [{"name": command.name, "does": command.help} for command in commands.values()], False
+            )
+            if not commands:
+                output.say("No installed plugin offers one.")
+            return
+        chosen = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+        chosen.command()(pkgutil.resolve_name(pick(commands, name, f"{group} command").target))
+        chosen(arguments, prog_name=f"facewire {group} {name}")

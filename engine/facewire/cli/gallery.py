@@ -1,0 +1,122 @@
+"""`enroll`, `people` and `forget`."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facewire import checks, folders, settings
+from facewire.cli import output
+from facewire.cli.options import (
+    Aligned,
+    CollectionName,
+    Json,
+    Models,
+    Pictures,
+    Recognizer,
+    Server,
+    Store,
+    connect,
+)
+from facewire.errors import PICTURE_REASONS, FacewireError, Reason
+
+
+def enroll(
+    collection: CollectionName,
+    paths: Pictures,
+    person: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Whose pictures they are. Without it, each subfolder is a person."),
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Make one picture the person's only face.")
+    ] = False,
+    recognizer: Recognizer = None,
+    aligned: Aligned = False,
+    as_json: Json = False,
+    server: Server = None,
+    store: Store = None,
+    models: Models = None,
+) -> None:
+    """Add faces to a collection, which is made if it is new."""
+    jobs: list[tuple[str | None, Path]]
+    if person is not None:
+        jobs = [(checks.name(person, "person"), path) for path in folders.pictures(paths)]
+    elif any(path.is_file() for path in paths):
+        raise typer.BadParameter("Say whose picture it is with --person NAME.")
+    else:
+        jobs = [job for folder in paths for job in folders.people(folder)]
+    if replace and len(jobs) > 1:
+        raise typer.BadParameter("--replace takes one picture.")
+
+    def attempt(job: tuple[str | None, Path]) -> str | FacewireError:
+        name, path = job
+        try:
+            if name is None:
+                raise checks.invalid("It is in no person's subfolder. Move it to one, or use --person NAME.")
+            return api.enroll(collection, name, path, aligned=aligned, replace=replace)
+        except FacewireError as error:
+            if error.reason not in (*PICTURE_REASONS, Reason.INVALID_ARGUMENT):
+                raise
+            return error
+
+    enrolled, refused = {}, 0
+    with connect(server, store, models) as api, ThreadPoolExecutor(2 * settings.cores()) as pool:
+        api.create_collection(collection, recognizer=recognizer, exist_ok=True)
+        outcomes = zip(jobs, pool.map(attempt, jobs), strict=True)
+        for (name, path), outcome in output.progress(outcomes, len(jobs), "Enrolling"):
+            face, error = (outcome, None) if isinstance(outcome, str) else (None, outcome)
+            if as_json:
+                output.record({"path": path, "person": name, "face": face, "error": error})
+            elif error:
+                output.complain(error, path)
+            if error:
+                refused += 1
+            else:
+                enrolled[face] = name
+    if not as_json:
+        output.say(
+            f"Enrolled in {collection}. Faces: {len(enrolled)}. People: {len(set(enrolled.values()))}. Refused: {refused}."
+        )
+    raise typer.Exit(output.FAILED if refused else 0)
+
+
+def people(
+    collection: Annotated[str | None, typer.Argument()] = None,
+    person: Annotated[str | None, typer.Argument()] = None,
+    as_json: Json = False,
+    server: Server = None,
+    store: Store = None,
+) -> None:
+    """List the collections, a collection's people, or a person's faces."""
+    with connect(server, store) as api:
+        if collection is None:
+            output.table(api.collections(), as_json)
+        else:
+            output.table(api.people(collection) if person is None else api.faces(collection, person), as_json)
+
+
+def forget(
+    collection: CollectionName,
+    person: Annotated[str | None, typer.Argument()] = None,
+    face: Annotated[str | None, typer.Option(metavar="ID", help="Erase only this face.")] = None,
+    everyone: Annotated[bool, typer.Option("--everyone", help="Erase the whole collection.")] = False,
+    as_json: Json = False,
+    server: Server = None,
+    store: Store = None,
+) -> None:
+    """Erase a person, one of their faces, or a whole collection."""
+    if everyone == (person is not None) or (everyone and face is not None):
+        raise typer.BadParameter("Name a person, or give --everyone alone.")
+    with connect(server, store) as api:
+        if person is None:
+            api.delete_collection(collection)
+        else:
+            api.forget(collection, person, face=face)
+    if as_json:
+        output.record({"collection": collection, "person": person, "face": face})
+    else:
+        output.say(f"Erased {face or person or collection}.")

@@ -1,0 +1,82 @@
+"""`models` and `models calibrate`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import facewire
+from facewire import folders
+from facewire.cli import output
+from facewire.cli.options import Aligned, Json, Models, Recognizer
+from facewire.errors import PICTURE_REASONS, FacewireError, Reason
+
+app = typer.Typer(invoke_without_command=True)
+
+
+@app.callback()
+def show(context: typer.Context, models: Models = None, as_json: Json = False) -> None:
+    """Fetch, check and tune the models if need be, and list them."""
+    if context.invoked_subcommand:
+        return
+    from facewire import files
+
+    with facewire.Engine(models=models) as engine:
+        found = engine.pipeline.embedder.models
+    networks = (found.detector, found.embedder)
+    output.table(
+        [{"name": n.name, "path": n.path, "sha256": files.sha256(n.path)} for n in networks], as_json
+    )
+
+
+@app.command()
+def calibrate(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Pictures, with one subfolder a person.")],
+    recognizer: Recognizer = None,
+    aligned: Aligned = False,
+    noisy_labels: Annotated[
+        bool,
+        typer.Option("--noisy-labels", help="Leave out pictures that plainly show another listed person."),
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the table here, and leave it unused.")
+    ] = None,
+    as_json: Json = False,
+    models: Models = None,
+) -> None:
+    """Measure the score that each false-match rate needs. Engines started afterwards use the result."""
+    import numpy as np
+
+    from facewire.models import calibration
+
+    pictures = [(person, path) for person, path in folders.people(folder) if person]
+    vectors, people = [], []
+    with facewire.Engine(models=models, int8=False) as engine:
+        out = out or engine.pipeline.encoder(recognizer).calibration_path
+        paths = (path for _, path in pictures)
+        results = engine.stream(paths, embeddings=True, aligned=aligned, recognizer=recognizer)
+        for result in output.progress(results, len(pictures), "Embedding"):
+            if result.error and result.error.reason not in PICTURE_REASONS:
+                raise result.error
+            if result.faces:
+                vectors.append(result.faces[0].embedding)
+                people.append(pictures[result.index][0])
+    if not vectors:
+        raise FacewireError(Reason.NO_FACE, f"No face was found in any subfolder of {folder}.")
+    matrix, labels = np.array(vectors), np.unique(people, return_inverse=True)[1]
+    kept = calibration.well_labelled(matrix, labels) if noisy_labels else slice(None)
+    table = calibration.measure(matrix[kept], labels[kept])
+    table.save(out)
+    output.table(
+        [
+            {"false_match_rate": rate, "score": score}
+            for rate, score in zip(table.rates, table.scores, strict=True)
+        ],
+        as_json,
+    )
+    if not as_json:
+        output.say(
+            f"Measured on {table.pictures} of {len(pictures)} pictures, of {table.people} people; saved as {out}."
+        )

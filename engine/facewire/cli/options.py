@@ -1,0 +1,43 @@
+"""The options that commands share, and the engine or server that they lead to."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import facewire
+
+if TYPE_CHECKING:
+    from facewire.api import Api
+
+Server = Annotated[
+    str | None,
+    typer.Option(
+        envvar="FACEWIRE_SERVER", metavar="HOST:PORT", help="Use this server, not an in-process engine."
+    ),
+]
+Store = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="The gallery. Default: FACEWIRE_STORE, or one in your data folder."),
+]
+Models = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The model files. Default: FACEWIRE_MODELS, or the hub.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Aligned = Annotated[bool, typer.Option("--aligned", help="Each picture is already one cropped face.")]
+Recognizer = Annotated[str | None, typer.Option(metavar="NAME", help="See `facewire plugins`.")]
+CollectionName = Annotated[str, typer.Argument(metavar="COLLECTION")]
+Pictures = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")]
+
+
+def connect(server: str | None, store: str | None = None, models: Path | None = None) -> Api:
+    if server is None:
+        restorers = os.environ.get("FACEWIRE_RESTORERS", "").split()
+        return facewire.Engine(store, models, restorers=restorers, preload=False)
+    if store:
+        raise typer.BadParameter("A server has its own store; give --server or --store, not both.")
+    tls = os.environ.get("FACEWIRE_TLS_CA", "")
+    return facewire.Client(server, os.environ.get("FACEWIRE_API_KEY"), tls=tls == "system" or tls)

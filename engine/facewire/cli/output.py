@@ -1,0 +1,86 @@
+"""Results go to standard output, as text or JSON; progress and complaints go to standard error."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from facewire.errors import FacewireError
+
+T = TypeVar("T")
+
+FAILED = 2
+"""The exit status of an error. 1 is kept for `verify` finding no match."""
+
+
+def say(text: str) -> None:
+    print(_printable(text), flush=True)
+
+
+def complain(error: Exception, subject: object = None) -> None:
+    reason = f" [{error.reason}]" if isinstance(error, FacewireError) else ""
+    lines = f"{_printable(str(subject or 'Error'))}: {error}{reason}".split("\n")
+    print(*map(_printable, lines), sep="\n", file=sys.stderr)
+
+
+def record(value: object) -> None:
+    print(json.dumps(_plain(value)), flush=True)
+
+
+def table(records: Sequence[Any], as_json: bool) -> None:
+    """Dataclasses or dictionaries of one kind, a line each."""
+    if as_json:
+        for each in records:
+            record(each)
+    elif records:
+        rows = [_plain(each) for each in records]
+        cells = [
+            [key.replace("_", " ") for key in rows[0]],
+            *([_cell(v) for v in row.values()] for row in rows),
+        ]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        for line in cells:
+            say("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def progress(items: Iterable[T], total: int, description: str) -> Iterator[T]:
+    """Shows a bar on a terminal. What is printed meanwhile appears above it."""
+    if total < 2 or not sys.stderr.isatty():
+        yield from items
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield from bar.track(items, total, description=description)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, FacewireError):
+        return {"reason": value.reason, "message": value.message}
+    if dataclasses.is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if hasattr(value, "_asdict"):
+        return value._asdict()
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, dict):
+        value = [f"{key}={text}" for key, text in value.items()]
+    return _printable(", ".join(value) if isinstance(value, list) else "" if value is None else str(value))
+
+
+def _printable(text: str) -> str:
+    """File names and labels may hold codes that would steer the terminal, or forge a line."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

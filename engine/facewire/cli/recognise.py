@@ -1,0 +1,148 @@
+"""`analyze`, `identify` and `verify`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from facewire import folders, settings
+from facewire.cli import output
+from facewire.cli.options import (
+    Aligned,
+    CollectionName,
+    Json,
+    Models,
+    Pictures,
+    Recognizer,
+    Server,
+    Store,
+    connect,
+)
+from facewire.errors import FacewireError, Reason
+
+if TYPE_CHECKING:
+    from facewire.api import Api
+    from facewire.types import Face
+
+Plugins = Annotated[
+    list[str] | None, typer.Option("--plugin", metavar="NAME", help="An analyzer to run; may be repeated.")
+]
+Draw = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="A folder for annotated pictures; for one picture, also a file."),
+]
+
+
+def analyze(
+    paths: Pictures,
+    plugins: Plugins = None,
+    embeddings: Annotated[bool, typer.Option("--embeddings", help="Add embeddings to --json.")] = False,
+    recognizer: Recognizer = None,
+    aligned: Aligned = False,
+    draw: Draw = None,
+    as_json: Json = False,
+    server: Server = None,
+    models: Models = None,
+) -> None:
+    """Find the faces in pictures."""
+    options = {
+        "plugins": plugins or (),
+        "embeddings": embeddings,
+        "recognizer": recognizer,
+        "aligned": aligned,
+    }
+    with connect(server, None, models) as api:
+        _report(api, paths, draw, as_json, options)
+
+
+def identify(
+    collection: CollectionName,
+    paths: Pictures,
+    false_match_rate: Annotated[
+        float, typer.Option(help="The share of strangers who may get a name.")
+    ] = settings.SEARCH_RATE,
+    max_candidates: Annotated[int, typer.Option(help="How many to list in --json.")] = settings.CANDIDATES,
+    plugins: Plugins = None,
+    aligned: Aligned = False,
+    draw: Draw = None,
+    as_json: Json = False,
+    server: Server = None,
+    store: Store = None,
+    models: Models = None,
+) -> None:
+    """Say who is in pictures."""
+    search = {
+        "collection": collection,
+        "false_match_rate": false_match_rate,
+        "max_candidates": max_candidates,
+    }
+    with connect(server, store, models) as api:
+        _report(api, paths, draw, as_json, {**search, "plugins": plugins or (), "aligned": aligned})
+
+
+def verify(
+    a: Path,
+    b: Path,
+    false_match_rate: Annotated[
+        float, typer.Option(help="The share of pairs of different people that may match.")
+    ] = settings.VERIFY_RATE,
+    recognizer: Recognizer = None,
+    aligned: Aligned = False,
+    as_json: Json = False,
+    server: Server = None,
+    models: Models = None,
+) -> None:
+    """Say whether two pictures show one person. The exit status is 0 if so, 1 if not, and 2 on an error."""
+    with connect(server, None, models) as api:
+        found = api.verify(a, b, false_match_rate=false_match_rate, aligned=aligned, recognizer=recognizer)
+    if as_json:
+        output.record(found)
+    else:
+        verdict = "Match" if found.match else "No match"
+        output.say(f"{verdict}: the score is {found.score:.3f}, and the threshold {found.threshold:.3f}.")
+    raise typer.Exit(0 if found.match else 1)
+
+
+def _report(api: Api, paths: list[Path], draw: Path | None, as_json: bool, options: dict[str, Any]) -> None:
+    from facewire.cli import draw as drawing
+
+    files, searched, failed = folders.pictures(paths), "collection" in options, False
+    targets = _targets(files, draw) if draw else []
+    for result in output.progress(api.stream(files, **options), len(files), "Looking"):
+        file = files[result.index]
+        failed |= result.error is not None
+        if as_json:
+            output.record({"path": file, "faces": result.faces, "error": result.error})
+        elif result.error:
+            output.complain(result.error, file)
+        else:
+            for line in [_line(face, drawing.caption(face, searched)) for face in result.faces] or [
+                "no face"
+            ]:
+                output.say(f"{file}: {line}")
+        if draw and not result.error:
+            drawing.draw(file, result.faces, targets[result.index], searched)
+    raise typer.Exit(output.FAILED if failed else 0)
+
+
+def _line(face: Face, caption: str) -> str:
+    score = f" (score {face.candidates[0].score:.2f})" if face.person and face.candidates else ""
+    return f"{caption or 'face'}{score} at {face.box.x},{face.box.y}, {face.box.width}×{face.box.height}"
+
+
+def _targets(files: list[Path], draw: Path) -> list[Path]:
+    """Where each annotated picture goes: in the same layout as its source, and never over a source."""
+    sources = [Path(os.path.normpath(file.absolute())) for file in files]
+    if draw.suffix.lower() in (".jpg", ".jpeg", ".png") and not draw.is_dir():
+        if len(files) > 1:
+            raise FacewireError(Reason.INVALID_ARGUMENT, "For several pictures, --draw takes a folder.")
+        targets = [draw]
+    else:
+        root = os.path.commonpath([source.parent for source in sources])
+        targets = [draw / f"{source.relative_to(root)}.faces.jpg" for source in sources]
+    if {target.resolve() for target in targets} & {source.resolve() for source in sources}:
+        raise FacewireError(Reason.INVALID_ARGUMENT, "--draw would overwrite a picture that is being read.")
+    return targets

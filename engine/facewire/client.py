@@ -1,0 +1,161 @@
+"""The same methods as `Engine`, over gRPC."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from facewire import checks, settings, status, wire
+from facewire.api import Api, Frames, Results
+from facewire.errors import FacewireError, Reason
+from facewire.types import Collection, EnrolledFace, Face, Options, Payload, Person, PluginInfo, Verification
+from facewire.v1 import gallery_pb2 as gallery
+from facewire.v1 import gallery_pb2_grpc, recognition_pb2_grpc
+from facewire.v1 import recognition_pb2 as recognition
+
+_READ_AHEAD = 64
+_CHANNEL_OPTIONS = [
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.max_reconnect_backoff_ms", 2000),
+    ("grpc.use_local_subchannel_pool", 1),  # A new client does not inherit an old one's wait to reconnect.
+]
+
+
+class Client(Api):
+    """Talks to `facewire serve` at `address`, which is `"host:port"`.
+
+    `tls` is True to trust the system's certificate authorities, or the path of a PEM file of others.
+    `timeout` limits each call, but not a stream, to that many seconds.
+    """
+
+    def __init__(
+        self,
+        address: str = settings.DEFAULT_ADDRESS,
+        api_key: str | None = None,
+        *,
+        tls: bool | str | os.PathLike[str] = False,
+        timeout: float | None = None,
+    ) -> None:
+        self._address = address
+        self._timeout = timeout
+        self._metadata = (("authorization", f"Bearer {checks.api_key(api_key)}"),) if api_key else ()
+        self._closed = False
+        if tls:
+            credentials = grpc.ssl_channel_credentials(None if tls is True else Path(tls).read_bytes())
+            self._channel = grpc.secure_channel(address, credentials, _CHANNEL_OPTIONS)
+        else:
+            self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
+        self._recognition: Any = recognition_pb2_grpc.RecognitionServiceStub(self._channel)
+        self._gallery: Any = gallery_pb2_grpc.GalleryServiceStub(self._channel)
+
+    def collections(self) -> list[Collection]:
+        pages = self._pages(self._gallery.ListCollections, gallery.ListCollectionsRequest())
+        return [wire.from_collection(collection) for page in pages for collection in page.collections]
+
+    def plugins(self) -> list[PluginInfo]:
+        response = self._call(self._recognition.ListPlugins, recognition.ListPluginsRequest())
+        return [wire.from_plugin(plugin) for plugin in response.plugins]
+
+    def close(self) -> None:
+        self._closed = True
+        self._channel.close()
+
+    def _analyze(self, image: Payload, options: Options) -> list[Face]:
+        request = recognition.AnalyzeRequest(image=wire.to_image(image), options=wire.to_options(options))
+        return [wire.from_face(face) for face in self._call(self._recognition.Analyze, request).faces]
+
+    def _stream(self, frames: Frames, options: Options, video: bool, live: bool) -> Results:
+        # gRPC alone would buffer thousands of small frames ahead of their results.
+        room = threading.Semaphore(_READ_AHEAD)
+
+        def requests() -> Iterator[recognition.StreamAnalyzeRequest]:
+            config = recognition.StreamConfig(options=wire.to_options(options), video=video, live=live)
+            yield recognition.StreamAnalyzeRequest(config=config)
+            for image, timestamp in frames:
+                frame: Any = {"image": wire.to_image(image), "timestamp": timestamp}
+                yield recognition.StreamAnalyzeRequest(frame=frame)
+                if not live:
+                    room.acquire()
+
+        with self._translated():
+            call = self._recognition.StreamAnalyze(requests(), metadata=self._metadata)
+            try:
+                for response in call:
+                    room.release()
+                    yield wire.from_result(response)
+            finally:
+                call.cancel()
+                room.release()
+
+    def _verify(
+        self, pictures: dict[str, tuple[Payload, bool]], rate: float, recognizer: str | None
+    ) -> Verification:
+        (a, aligned_a), (b, aligned_b) = pictures.values()
+        request = recognition.VerifyRequest(
+            a=wire.to_image(a),
+            b=wire.to_image(b),
+            aligned_a=aligned_a,
+            aligned_b=aligned_b,
+            false_match_rate=rate,
+            recognizer=recognizer,
+        )
+        return wire.from_verification(self._call(self._recognition.Verify, request))
+
+    def _create_collection(self, name: str, recognizer: str | None, exist_ok: bool) -> Collection:
+        request = gallery.CreateCollectionRequest(name=name, recognizer=recognizer, exist_ok=exist_ok)
+        return wire.from_collection(self._call(self._gallery.CreateCollection, request).collection)
+
+    def _delete_collection(self, name: str) -> None:
+        self._call(self._gallery.DeleteCollection, gallery.DeleteCollectionRequest(name=name))
+
+    def _enroll(self, collection: str, person: str, image: Payload, aligned: bool, replace: bool) -> str:
+        request = gallery.EnrollRequest(
+            collection=collection, person=person, image=wire.to_image(image), aligned=aligned, replace=replace
+        )
+        return str(self._call(self._gallery.Enroll, request).face_id)
+
+    def _people(self, collection: str) -> list[Person]:
+        pages = self._pages(self._gallery.ListPeople, gallery.ListPeopleRequest(collection=collection))
+        return [wire.from_person(person) for page in pages for person in page.people]
+
+    def _faces(self, collection: str, person: str) -> list[EnrolledFace]:
+        pages = self._pages(
+            self._gallery.ListFaces, gallery.ListFacesRequest(collection=collection, person=person)
+        )
+        return [wire.from_enrolled(face) for page in pages for face in page.faces]
+
+    def _set_labels(self, collection: str, person: str, labels: dict[str, str]) -> None:
+        request = gallery.SetLabelsRequest(collection=collection, person=person, labels=labels)
+        self._call(self._gallery.SetLabels, request)
+
+    def _forget(self, collection: str, person: str, face: str | None) -> None:
+        self._call(
+            self._gallery.Forget, gallery.ForgetRequest(collection=collection, person=person, face_id=face)
+        )
+
+    def _pages(self, method: Callable[..., Any], request: Any) -> Iterator[Any]:
+        request.page_size = settings.MAX_PAGE_SIZE
+        while True:
+            yield (page := self._call(method, request))
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    def _call(self, method: Callable[..., Any], request: object) -> Any:
+        with self._translated():
+            return method(request, timeout=self._timeout, metadata=self._metadata)
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        if self._closed:
+            raise FacewireError(Reason.UNAVAILABLE, "The client is closed.")
+        try:
+            yield
+        except grpc.RpcError as error:
+            raise status.from_call(error, self._address) from None

@@ -1,0 +1,150 @@
+"""A frame's faces as plugins see them, and their way to vectors."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import cv2
+import numpy as np
+
+from facewire import align, files, settings
+from facewire.detect import Detection
+from facewire.errors import FacewireError, Reason
+from facewire.images import Picture
+from facewire.models.calibration import Calibration
+from facewire.models.sources import Models
+from facewire.plugin import Network, Recognizer, Restorer
+from facewire.registry import blame
+from facewire.runtime import Runtime
+from facewire.types import Array, Floats, Pixels
+
+A = TypeVar("A", bound=Array)
+
+
+class Embedder:
+    """The restorers in use, then the embedding network."""
+
+    def __init__(self, runtime: Runtime, models: Models, restorers: Sequence[Restorer]) -> None:
+        self.runtime = runtime
+        self.models = models
+        self.restorers = restorers
+
+    def __call__(self, faces: FrameFaces) -> Floats:
+        crops = faces.crops()
+        for restorer in self.restorers:
+            with blame(restorer.name):
+                restored = restorer.restore(crops, faces)
+                if (restored.shape, restored.dtype) != (crops.shape, crops.dtype):
+                    raise ValueError(f"restore returned {restored.dtype} shaped {restored.shape}")
+            crops = restored
+        vectors = self.runtime.run(self.models.embedder, _to_rgb(crops))[0].reshape(len(crops), -1)
+        return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors))[:, None], np.float32)
+
+
+class FrameFaces:
+    """Implements `facewire.plugin.Faces`. With `aligned`, the whole picture is the one face."""
+
+    def __init__(
+        self, embedder: Embedder, picture: Picture, found: Sequence[Detection], aligned: bool
+    ) -> None:
+        self.picture = picture
+        self.found = found
+        self.aligned = aligned
+        self.landmarks: Floats = _frozen(np.array([face.landmarks for face in found], np.float32))
+        self.native_size: Floats = _frozen(np.array([face.width for face in found], np.float32))
+        self._embedder = embedder
+        self._crops: dict[tuple[int, float, str], Pixels] = {}
+        self._embeddings: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.found)
+
+    def main(self) -> FrameFaces:
+        """Only the most prominent face."""
+        if not self.found:
+            raise FacewireError(Reason.NO_FACE, "No face was found.")
+        return FrameFaces(self._embedder, self.picture, self.found[:1], self.aligned)
+
+    @property
+    def frame(self) -> Pixels:
+        return _frozen(self.picture.reduced())
+
+    @property
+    def embeddings(self) -> Floats:
+        if self._embeddings is None:  # Not `cached_property`, whose lock all frames would share.
+            self._embeddings = _frozen(self._embedder(self))
+        return self._embeddings
+
+    def crops(self, size: int = 112, *, margin: float = 0, order: Literal["bgr", "rgb"] = "bgr") -> Pixels:
+        key = size, margin, order
+        if key not in self._crops:
+            if order == "rgb":
+                crops = _to_rgb(self.crops(size, margin=margin))
+            elif self.aligned:
+                crops = align.fit(self.picture, size, margin)[None]
+            else:
+                crops = np.stack(
+                    [align.crop(self.picture, points, size, margin) for points in self.landmarks]
+                )
+            self._crops[key] = _frozen(crops)
+        return self._crops[key]
+
+    def run(self, network: Network, batch: Array) -> list[Array]:
+        return self._embedder.runtime.run(network, batch)
+
+
+class Encoder:
+    """A recognizer on top of the embedder, with the fingerprint of its vectors and their calibration."""
+
+    def __init__(self, recognizer: Recognizer, embedder: Embedder) -> None:
+        self.name = recognizer.name
+        self._recognizer = recognizer
+        weights = embedder.models.embedder_sha256
+        unrestored = [weights, align.VERSION, *_identity(recognizer)]
+        self.fingerprint = _digest(unrestored + [x for part in embedder.restorers for x in _identity(part)])
+        self.calibration_path = settings.home_dir() / "calibrations" / f"{_digest(unrestored)}.json"
+        self._shipped: Path | None = recognizer.calibrations.get(weights)
+        self._calibration: Calibration | None = None
+
+    def __call__(self, faces: FrameFaces) -> Floats:
+        with blame(self.name):
+            vectors = np.array(self._recognizer.encode(faces), np.float32)
+            if vectors.ndim != 2 or len(vectors) != len(faces) or not np.isfinite(vectors).all():
+                raise ValueError(f"encode must return one finite vector a face, not {vectors.shape}")
+        return vectors
+
+    @property
+    def calibration(self) -> Calibration:
+        """The user's own if there is one, or else the one that came with the recognizer."""
+        if self._calibration is None:
+            path = self.calibration_path if self.calibration_path.exists() else self._shipped
+            if path is None:
+                raise FacewireError(
+                    Reason.NOT_CALIBRATED,
+                    f"The recognizer {self.name!r} cannot match anyone with this embedder until you run "
+                    f"`facewire models calibrate DIR --recognizer {self.name}` on a folder of people.",
+                )
+            self._calibration = Calibration.load(path)
+        return self._calibration
+
+
+def _identity(part: Recognizer | Restorer) -> list[str]:
+    return [part.name, str(part.version), *(files.sha256(network.path) for network in part.networks)]
+
+
+def _digest(parts: list[str]) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+
+
+def _to_rgb(crops: Pixels) -> Pixels:
+    return np.asarray(cv2.cvtColor(crops.reshape(-1, *crops.shape[2:]), cv2.COLOR_BGR2RGB)).reshape(
+        crops.shape
+    )
+
+
+def _frozen(array: A) -> A:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,230 @@
+"""The engine in this process: the parts, wired together."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from facewire import checks, decide, enrolment, settings
+from facewire.api import Api, Frames, Results
+from facewire.embed import Encoder
+from facewire.errors import FacewireError, Reason, about_picture
+from facewire.gallery import Gallery
+from facewire.models import sources
+from facewire.pipeline import Pipeline, describe
+from facewire.plugin import Analyzer
+from facewire.registry import Registry, pick
+from facewire.runtime.embedded import EmbeddedRuntime
+from facewire.session import Session
+from facewire.store import Head
+from facewire.store.sqlite import SqliteStore
+from facewire.types import Collection, EnrolledFace, Face, Options, Payload, Person, PluginInfo, Verification
+
+T = TypeVar("T")
+
+
+class Engine(Api):
+    """Runs facewire in this process.
+
+    `store` is the gallery's SQLite file, or `":memory:"`; it is opened when first needed. `models` is a
+    folder of model files; without one they come from the hub. Both default to `FACEWIRE_STORE` and
+    `FACEWIRE_MODELS`. `restorers` names the restorers to apply, and `cores` limits the cores used.
+    `int8=False` runs every network in float. With `preload=False` the models load when first needed.
+    """
+
+    def __init__(
+        self,
+        store: str | os.PathLike[str] | None = None,
+        models: str | os.PathLike[str] | None = None,
+        *,
+        restorers: Sequence[str] = (),
+        cores: int | None = None,
+        int8: bool = True,
+        preload: bool = True,
+    ) -> None:
+        self._location = os.fspath(
+            store or os.environ.get("FACEWIRE_STORE") or settings.home_dir() / "gallery.db"
+        )
+        if "://" in self._location:
+            raise FacewireError(
+                Reason.UNSUPPORTED, "The store must be the path of an SQLite file, not a URL."
+            )
+        if cores is not None and cores < 1:
+            raise checks.invalid("cores must be at least 1.")
+        self._models = models
+        self._restorers = checks.names(restorers, "restorer")
+        self.cores = cores or settings.cores()
+        self._runtime = EmbeddedRuntime(self.cores, int8=int8)
+        self._registry = Registry()
+        # One more than the cores, so that none idles while a worker waits for the disk or for Python.
+        self.workers = ThreadPoolExecutor(self.cores + 1, "facewire")
+        self._sessions: weakref.WeakSet[Session] = weakref.WeakSet()
+        self._parts: dict[str, Any] = {}
+        self._lock = threading.RLock()
+        self._closed = False
+        if preload:
+            self.pipeline.encoder(None)
+
+    @property
+    def store(self) -> SqliteStore:
+        return self._part("store", lambda: SqliteStore(self._location))
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self._part(
+            "pipeline",
+            lambda: Pipeline(self._runtime, sources.locate(self._models), self._registry, self._restorers),
+        )
+
+    @property
+    def _gallery(self) -> Gallery:
+        return self._part("gallery", lambda: Gallery(self.store, self.pipeline))
+
+    def _part(self, name: str, make: Callable[[], T]) -> T:
+        part: T | None = self._parts.get(name)
+        if part is None:
+            with self._lock:
+                if self._closed:
+                    raise FacewireError(Reason.UNAVAILABLE, "The engine is closed.")
+                part = self._parts[name] = self._parts.get(name) or make()
+        return part
+
+    def load_collections(self) -> None:
+        """Index every collection now, so that no search has to wait for it."""
+        for collection in self.collections():
+            if collection.recognizer in self._registry.recognizers:
+                self._gallery.load(collection.name, self.store.head(collection.name))
+
+    def session(self, options: Options, video: bool, live: bool) -> Session:
+        """Open a stream. What is wrong with its options is raised here, not once a frame."""
+        if video:
+            raise FacewireError(Reason.UNSUPPORTED, "This version does not track faces; leave video off.")
+        _, encoder, head = self._plan(options)
+        if encoder and head:
+            decide.threshold(encoder.calibration, options.false_match_rate, 0)
+        window = self.cores if live else 2 * (self.cores + 1)
+        session = Session(partial(self._analyze, options=options), self.workers, window, live)
+        with self._lock:
+            self._sessions.add(session)
+        return session
+
+    def collections(self) -> list[Collection]:
+        return self.store.collections()
+
+    def plugins(self) -> list[PluginInfo]:
+        return list(self._registry.plugins)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for session in self._sessions:
+                session.close()
+        self.workers.shutdown()
+        if store := self._parts.get("store"):
+            store.close()
+        self._parts.clear()
+        self._runtime.close()
+
+    def _plan(self, options: Options) -> tuple[list[Analyzer], Encoder | None, Head | None]:
+        """The analyzers to run, the encoder if vectors are needed, and the collection to search."""
+        analyzers = [pick(self._registry.analyzers, name, "analyzer") for name in options.plugins]
+        if options.collection is None:
+            encoder = self.pipeline.encoder(options.recognizer)
+            return analyzers, encoder if options.embeddings else None, None
+        head = self.store.head(options.collection)
+        if options.recognizer not in (None, head.recognizer):
+            raise checks.invalid(
+                f"{options.collection!r} is searched with the recognizer {head.recognizer!r}."
+            )
+        return analyzers, self.pipeline.encoder(head.recognizer), head
+
+    def _analyze(self, image: Payload, options: Options) -> list[Face]:
+        analyzers, encoder, head = self._plan(options)
+        found = self.pipeline.find(image, options.aligned)
+        if not found:
+            return []
+        faces = describe(found, analyzers)
+        if encoder is None:
+            return faces
+        vectors = encoder(found)
+        for face, vector in zip(faces, vectors, strict=True):
+            face.model, face.embedding = encoder.fingerprint, vector if options.embeddings else None
+        if options.collection and head:
+            count = options.max_candidates
+            nearest, enrolled = self._gallery.search(options.collection, head, vectors, max(count, 1))
+            names = decide.names(
+                nearest, decide.threshold(encoder.calibration, options.false_match_rate, enrolled)
+            )
+            for face, candidates, name in zip(faces, nearest, names, strict=True):
+                face.person, face.candidates = name, candidates[:count]
+        return faces
+
+    def _stream(self, frames: Frames, options: Options, video: bool, live: bool) -> Results:
+        def feed() -> None:
+            try:
+                all(session.put(*frame).result() for frame in frames)
+            finally:
+                session.end()
+
+        with closing(self.session(options, video, live)) as session:
+            threading.Thread(target=feed, name="facewire-feed", daemon=True).start()
+            while result := session.get().result():
+                yield result
+
+    def _verify(
+        self, pictures: dict[str, tuple[Payload, bool]], rate: float, recognizer: str | None
+    ) -> Verification:
+        encoder = self.pipeline.encoder(recognizer)
+        threshold = decide.threshold(encoder.calibration, rate)
+        faces, vectors = [], []
+        for which, (image, aligned) in pictures.items():
+            with about_picture(which):
+                main = self.pipeline.find(image, aligned).main()
+                vectors.append(encoder(main)[0])
+            faces.append(dataclasses.replace(describe(main)[0], model=encoder.fingerprint))
+        score = float(np.vecdot(*vectors))
+        return Verification(score >= threshold, score, threshold, *faces)
+
+    def _create_collection(self, name: str, recognizer: str | None, exist_ok: bool) -> Collection:
+        chosen = pick(self._registry.recognizers, recognizer or settings.DEFAULT_RECOGNIZER, "recognizer")
+        collection, new = self.store.create_collection(name, chosen.name)
+        if not new and not (exist_ok and recognizer in (None, collection.recognizer)):
+            message = (
+                f"The collection {name!r} exists already, with the recognizer {collection.recognizer!r}."
+            )
+            raise FacewireError(Reason.ALREADY_EXISTS, message, collection=name)
+        return collection
+
+    def _delete_collection(self, name: str) -> None:
+        self.store.delete_collection(name)
+        if gallery := self._parts.get("gallery"):
+            gallery.drop(name)
+
+    def _enroll(self, collection: str, person: str, image: Payload, aligned: bool, replace: bool) -> str:
+        encoder = self.pipeline.encoder(self.store.head(collection).recognizer)
+        face = enrolment.main_face(self.pipeline.find(image, aligned))
+        vector = encoder.fingerprint, encoder(face)[0]
+        return self.store.add_face(collection, person, enrolment.to_crop(face), vector, replace)
+
+    def _people(self, collection: str) -> list[Person]:
+        return self.store.people(collection)
+
+    def _faces(self, collection: str, person: str) -> list[EnrolledFace]:
+        return self.store.faces(collection, person)
+
+    def _set_labels(self, collection: str, person: str, labels: dict[str, str]) -> None:
+        self.store.set_labels(collection, person, labels)
+
+    def _forget(self, collection: str, person: str, face: str | None) -> None:
+        self.store.forget(collection, person, face)
+        if gallery := self._parts.get("gallery"):
+            gallery.purge(collection)

@@ -1,0 +1,55 @@
+"""Which face of a picture may be enrolled, what is kept of it, and the way back from that."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from facewire import align, detect, images
+from facewire.embed import Embedder, FrameFaces
+from facewire.errors import FacewireError, Reason
+from facewire.settings import MIN_SIDE
+from facewire.store import Crop
+
+MIN_WIDTH = 24
+_RIVAL = 0.6  # A second face this prominent, as a share of the first, leaves no clear main face.
+_MARGIN = 0.25
+_MAX_SIDE = 256
+
+
+def main_face(faces: FrameFaces) -> FrameFaces:
+    main = faces.main()
+    first, *others = faces.found
+    if others and others[0].prominence > _RIVAL * first.prominence:
+        message = f"The picture has {len(faces)} faces and no clear main one. Crop it to one person."
+        raise FacewireError(Reason.SEVERAL_FACES, message, faces=str(len(faces)))
+    if first.width < MIN_WIDTH and not faces.aligned:
+        message = f"The face is {first.width:.0f} pixels wide; enrolling needs at least {MIN_WIDTH}."
+        raise FacewireError(Reason.LOW_QUALITY, message)
+    return main
+
+
+def to_crop(face: FrameFaces) -> Crop:
+    pixels, landmarks = face.frame, face.landmarks[0]
+    if not face.aligned:
+        centre, side = align.placement(landmarks)
+        reach = abs(side) * (0.5 + _MARGIN)
+        left, top = (max(math.floor(middle - reach), 0) for middle in (centre.real, centre.imag))
+        pixels = pixels[top : math.ceil(centre.imag + reach), left : math.ceil(centre.real + reach)]
+        landmarks = landmarks - (left, top)
+    size = np.array(pixels.shape[1::-1])
+    if size.max() > _MAX_SIDE:
+        reduced = np.maximum((size * _MAX_SIDE / size.max()).round(), MIN_SIDE).astype(int)
+        pixels, landmarks = align.resize(pixels, *reduced.tolist()), landmarks * reduced / size
+    # Faces of a few pixels cannot spare what JPEG takes, and cost little without it.
+    suffix = ".png" if size.max() < align.CROP_SIZE else ".jpg"
+    return Crop(cv2.imencode(suffix, pixels)[1].tobytes(), landmarks, face.found[0].width, face.aligned)
+
+
+def from_crop(crop: Crop, embedder: Embedder) -> FrameFaces:
+    picture = images.decode(crop.image)
+    found = replace(detect.whole(picture), landmarks=crop.landmarks, width=crop.size)
+    return FrameFaces(embedder, picture, [found], crop.aligned)

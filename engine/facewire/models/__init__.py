@@ -1,0 +1,1 @@
+"""The detector and the embedder: where their files are, and what is derived from them."""

@@ -1,0 +1,113 @@
+"""The objects that a plugin registers, and the faces that the engine hands to them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from facewire.types import Array, Attribute, Floats, Pixels
+
+
+@dataclass(frozen=True)
+class Network:
+    """An ONNX network for the engine to run. It has one input, and its first axis is the batch.
+
+    `prepare`, if given, is called with `path` and returns the ONNX bytes to run in the file's place.
+    `samples`, if given, lets the runtime derive an INT8 version: it returns a hundred or more typical
+    inputs as one batch.
+    """
+
+    name: str
+    path: Path
+    prepare: Callable[[Path], bytes] | None = None
+    samples: Callable[[], Array] | None = None
+
+    def onnx(self) -> bytes:
+        return self.prepare(self.path) if self.prepare else self.path.read_bytes()
+
+
+class Faces(Protocol):
+    """The n faces of one frame, n ≥ 1. Each array is computed once, when first read, and is read-only."""
+
+    def __len__(self) -> int: ...
+
+    @property
+    def frame(self) -> Pixels:
+        """The whole picture: uint8 BGR, shaped (height, width, 3)."""
+
+    @property
+    def landmarks(self) -> Floats:
+        """Eyes, nose and mouth corners as x, y in the frame's pixels, shaped (n, 5, 2)."""
+
+    @property
+    def native_size(self) -> Floats:
+        """Each face's width in the pixels of the picture that it came from, shaped (n,)."""
+
+    @property
+    def embeddings(self) -> Floats:
+        """What the engine's embedder makes of the restored crops: unit vectors, shaped (n, dimensions)."""
+
+    def crops(self, size: int = 112, *, margin: float = 0, order: Literal["bgr", "rgb"] = "bgr") -> Pixels:
+        """Aligned, unrestored faces: uint8, shaped (n, size, size, 3).
+
+        `margin` adds that share of the side all round, in black where the picture ends.
+        """
+
+    def run(self, network: Network, batch: Array) -> list[Array]:
+        """The outputs of a network that the plugin declared, each with one row for each row of `batch`."""
+
+
+class Part(ABC):
+    """What recognizers, analyzers and restorers share."""
+
+    name: str
+    networks: Sequence[Network] = ()
+
+
+class Recognizer(Part):
+    """Turns faces into vectors, which the engine stores and compares by dot product."""
+
+    version: str
+    """Change it whenever `encode` would give other vectors; stored ones are then made again."""
+
+    calibrations: Mapping[str, Path] = {}
+    """Files written by `facewire models calibrate`, by the SHA-256 of the embedder that each is for."""
+
+    @abstractmethod
+    def encode(self, faces: Faces) -> Floats:
+        """One vector a face, shaped (n, dimensions)."""
+
+
+class Analyzer(Part):
+    """Adds attributes to faces, in requests that name it in `plugins`."""
+
+    @abstractmethod
+    def analyze(self, faces: Faces) -> Sequence[Mapping[str, Attribute]]:
+        """For each face, its attributes by name."""
+
+
+class Restorer(Part):
+    """Improves crops before they are embedded, once the operator has named it."""
+
+    version: str
+    """Change it whenever `restore` would give other crops; stored vectors are then made again."""
+
+    @abstractmethod
+    def restore(self, crops: Pixels, faces: Faces) -> Pixels:
+        """`crops` is uint8 BGR, shaped (n, 112, 112, 3). Return the same shape, changed where it helps."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """`facewire GROUP NAME`. `target` is `"module:function"`, imported only when the command is run.
+
+    Typer turns the function's annotated parameters into the command's options.
+    """
+
+    group: Literal["train", "eval"]
+    name: str
+    target: str
+    help: str = ""

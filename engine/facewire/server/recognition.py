@@ -1,0 +1,76 @@
+"""`RecognitionService`."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import Future
+from contextlib import closing
+from typing import Any, TypeVar
+
+from facewire import checks, wire
+from facewire.api import checked_options
+from facewire.errors import public
+from facewire.server.service import Service
+from facewire.session import Session
+from facewire.settings import VERIFY_RATE
+from facewire.v1 import recognition_pb2 as pb
+
+T = TypeVar("T")
+
+_ORDER = "A stream must send one config, and then only frames."
+
+
+class RecognitionService(Service):
+    async def Analyze(self, request: pb.AnalyzeRequest, _: object) -> pb.AnalyzeResponse:
+        image, options = wire.from_image(request.image), wire.from_options(request.options)
+        return pb.AnalyzeResponse(
+            faces=map(wire.to_face, await self._work(self._engine.analyze, image, **options))
+        )
+
+    async def StreamAnalyze(self, requests: AsyncIterator[pb.StreamAnalyzeRequest], context: Any) -> None:
+        requests = aiter(requests)
+        first = await anext(requests, None)
+        if first is None or not first.HasField("config"):
+            raise checks.invalid(_ORDER)
+        config = first.config
+        options = checked_options(**wire.from_options(config.options))
+        with closing(await self._work(self._engine.session, options, config.video, config.live)) as session:
+            feeding = asyncio.create_task(_feed(requests, session))
+            try:
+                while result := await _wait(session.get()):
+                    await context.write(wire.to_result(result))
+            finally:
+                feeding.cancel()
+
+    async def Verify(self, request: pb.VerifyRequest, _: object) -> pb.VerifyResponse:
+        found = await self._work(
+            self._engine.verify,
+            wire.from_image(request.a),
+            wire.from_image(request.b),
+            false_match_rate=wire.field(request, "false_match_rate", VERIFY_RATE),
+            aligned=(request.aligned_a, request.aligned_b),
+            recognizer=wire.field(request, "recognizer"),
+        )
+        return wire.to_verification(found)
+
+    async def ListPlugins(self, request: pb.ListPluginsRequest, _: object) -> pb.ListPluginsResponse:
+        return pb.ListPluginsResponse(plugins=map(wire.to_plugin, self._engine.plugins()))
+
+
+async def _feed(requests: AsyncIterator[pb.StreamAnalyzeRequest], session: Session) -> None:
+    try:
+        async for request in requests:
+            if not request.HasField("frame"):
+                raise checks.invalid(_ORDER)
+            await _wait(
+                session.put(wire.from_image(request.frame.image), wire.field(request.frame, "timestamp"))
+            )
+    except Exception as error:
+        session.end(public(error))
+    else:
+        session.end()
+
+
+async def _wait(future: Future[T]) -> T:
+    return future.result() if future.done() else await asyncio.wrap_future(future)

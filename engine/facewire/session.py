@@ -1,0 +1,104 @@
+"""One stream: its order, its backpressure and its dropping."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from typing import Any
+
+from facewire.errors import FacewireError, Reason, public
+from facewire.types import Face, FrameResult, Payload
+
+
+class Session:
+    """One writer `put`s frames while one reader `get`s results.
+
+    Both are handed futures, so a thread can block on them and an event loop can await them. At most
+    `window` frames are being worked on or waiting to be read, and one more is held. When yet another
+    comes, a live session drops the held one; any other has kept its writer waiting.
+    """
+
+    def __init__(
+        self, work: Callable[[Payload], list[Face]], workers: Executor, window: int, live: bool
+    ) -> None:
+        self._work = work
+        self._workers = workers
+        self._window = window
+        self._live = live
+        self._lock = threading.RLock()
+        self._count = 0
+        self._started: deque[Future[FrameResult]] = deque()
+        self._held: tuple[Payload, FrameResult] | None = None
+        self._writer: Future[bool] | None = None
+        self._reader: Future[FrameResult | None] | None = None
+        self._ended = False
+        self._error: FacewireError | None = None
+
+    def put(self, image: Payload, timestamp: float | None) -> Future[bool]:
+        """Once this future is done, the next frame may be put, unless it says False: the session is closed."""
+        with self._lock:
+            self._writer = room = _promise()
+            if not self._ended:
+                dropped = self._held[1].dropped + 1 if self._held else 0
+                self._held = image, FrameResult(self._count, timestamp, dropped=dropped)
+                self._count += 1
+            self._advance()
+            return room
+
+    def get(self) -> Future[FrameResult | None]:
+        """The next result, or None after the last."""
+        with self._lock:
+            self._reader = result = _promise()
+            self._advance()
+            return result
+
+    def end(self, error: FacewireError | None = None) -> None:
+        """No more frames will come. The reader gets the results of those that did, and then any `error`."""
+        with self._lock:
+            self._ended, self._error = True, self._error or error
+            self._advance()
+
+    def close(self) -> None:
+        """Give up whatever is not done."""
+        with self._lock:
+            abandoned, self._started, self._held = self._started, deque(), None
+            self.end(FacewireError(Reason.UNAVAILABLE, "The engine was closed."))
+            for future in abandoned:
+                future.cancel()
+
+    def _advance(self, _: object = None) -> None:
+        with self._lock:
+            if self._reader and self._started and self._started[0].done():
+                reader, self._reader = self._reader, None
+                reader.set_result(self._started.popleft().result())
+            if self._held and len(self._started) < self._window:
+                held, self._held = self._held, None
+                self._started.append(self._workers.submit(self._answer, *held))
+                self._started[-1].add_done_callback(self._advance)
+            if self._writer and (self._live or not self._held):
+                writer, self._writer = self._writer, None
+                writer.set_result(not self._ended)
+            if self._reader and self._ended and not self._started:
+                reader, self._reader = self._reader, None
+                if self._error:
+                    reader.set_exception(self._error)
+                else:
+                    reader.set_result(None)
+
+    def _answer(self, image: Payload, result: FrameResult) -> FrameResult:
+        try:
+            result.faces = self._work(image)
+        except Exception as error:
+            # A new error, since the raised one's traceback would keep the frame's pixels alive.
+            told = public(error)
+            result.error = FacewireError(told.reason, told.message, **told.metadata)
+        return result
+
+
+def _promise() -> Future[Any]:
+    """A future that its waiter cannot cancel, so it is always safe to resolve."""
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()
+    return future

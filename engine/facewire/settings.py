@@ -1,0 +1,40 @@
+"""Defaults, limits, and where facewire keeps its files."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+DEFAULT_RECOGNIZER = "plain"
+
+VERIFY_RATE = 1e-4
+SEARCH_RATE = 0.01
+CANDIDATES = 5
+
+MAX_IMAGE_BYTES = 128 * 2**20
+MAX_PIXELS = 80_000_000
+MIN_SIDE = 8
+MAX_CANDIDATES = 100
+MAX_NAME_LENGTH = 256
+MAX_LABELS = 64
+MAX_LABEL_BYTES = 16 * 2**10
+PAGE_SIZE = 100
+MAX_PAGE_SIZE = 1000
+
+
+def cache_dir() -> Path:
+    """For what can be made again: downloaded models and tuned networks."""
+    return Path(os.environ.get("FACEWIRE_CACHE") or platformdirs.user_cache_path("facewire"))
+
+
+def home_dir() -> Path:
+    """For what cannot: the default gallery, and the user's own calibrations."""
+    return Path(os.environ.get("FACEWIRE_HOME") or platformdirs.user_data_path("facewire"))
+
+
+def cores() -> int:
+    """The cores that this process may use, after its CPU affinity and cgroup quota."""
+    import joblib
+
+    return int(joblib.cpu_count())

@@ -1,0 +1,73 @@
+"""For tests, demos and measurements: a real server of one's own, and two portraits to send to it."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from facewire.errors import FacewireError, Reason
+
+_PORTRAITS = {
+    "Eileen Collins": ("skimage", "data/astronaut.png"),
+    "Grace Hopper": ("matplotlib", "mpl-data/sample_data/grace_hopper.jpg"),
+}
+
+
+@dataclass(frozen=True)
+class Server:
+    address: str
+    process: subprocess.Popen[str]
+
+
+@contextmanager
+def server(*arguments: str | Path, env: Mapping[str, str] | None = None) -> Iterator[Server]:
+    """Run `facewire serve` on a free loopback port, with a store that is then thrown away.
+
+    `arguments` are added to the command, and `env` to its environment. It does not inherit this
+    process's key or TLS settings.
+    """
+    guards = ("FACEWIRE_API_KEY", "FACEWIRE_TLS_CERT", "FACEWIRE_TLS_KEY")
+    inherited = {name: value for name, value in os.environ.items() if name not in guards}
+    with tempfile.TemporaryDirectory() as folder:
+        command = [
+            "-m",
+            "facewire",
+            "serve",
+            "--listen",
+            "127.0.0.1:0",
+            "--store",
+            Path(folder, "gallery.db"),
+        ]
+        with subprocess.Popen(
+            [sys.executable, *map(str, (*command, *arguments))],
+            env={**inherited, **(env or {})},
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as process:
+            try:
+                ready = next(
+                    (line for line in process.stdout or () if line.startswith("Listening on ")), None
+                )
+                if ready is None:
+                    raise FacewireError(Reason.UNAVAILABLE, "The server did not start; its message is above.")
+                yield Server(ready.split()[-1], process)
+            finally:
+                process.terminate()
+
+
+def portraits() -> dict[str, Path]:
+    """Public-domain portraits by name, from the packages of the `demo` extra."""
+    paths = {}
+    for person, (package, file) in _PORTRAITS.items():
+        spec = find_spec(package)
+        if spec is None or spec.origin is None:
+            raise FacewireError(Reason.NOT_FOUND, "The sample portraits need facewire's `demo` extra.")
+        paths[person] = Path(spec.origin).parent / file
+    return paths

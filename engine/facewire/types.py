@@ -1,0 +1,192 @@
+"""Requests and results, the same in-process and over the wire."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facewire.errors import FacewireError
+
+if TYPE_CHECKING:
+    import PIL.Image
+
+Pixels: TypeAlias = NDArray[np.uint8]
+Floats: TypeAlias = NDArray[np.float32]
+Array: TypeAlias = NDArray[Any]
+PixelFormat: TypeAlias = Literal["bgr", "rgb", "grey", "i420"]
+
+
+@dataclass(frozen=True, slots=True)
+class RawImage:
+    """Uncompressed 8-bit pixels, row after row with no padding."""
+
+    data: bytes = field(repr=False)
+    width: int
+    height: int
+    format: PixelFormat = "bgr"
+
+
+Payload: TypeAlias = bytes | RawImage
+"""A picture as it travels: an encoded file's bytes, or raw pixels."""
+
+Image: TypeAlias = "Payload | bytearray | memoryview | str | os.PathLike[str] | PIL.Image.Image | Array"
+"""A picture as callers give it. An array is uint8, shaped (height, width, 3), in BGR order."""
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A picture in a stream, with a time in seconds that its result echoes."""
+
+    image: Image
+    timestamp: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What to do with each picture: the keyword arguments of `analyze`."""
+
+    collection: str | None
+    plugins: tuple[str, ...]
+    embeddings: bool
+    aligned: bool
+    false_match_rate: float
+    max_candidates: int
+    recognizer: str | None
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+
+
+class Box(NamedTuple):
+    """Whole pixels of the picture as its EXIF tag shows it, from its top left corner; never outside it."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """An enrolled person, with the score of their face that is most like the one seen."""
+
+    person: str
+    labels: dict[str, str]
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    """What an analyzer says of a face: a label with a confidence, a number, or a vector."""
+
+    label: str | None = None
+    confidence: float | None = None
+    value: float | None = None
+    vector: tuple[float, ...] = ()
+
+
+@dataclass(slots=True, eq=False)
+class Face:
+    """One face in a picture.
+
+    `landmarks` are the eyes, the tip of the nose and the corners of the mouth, each pair from the
+    picture's left to its right. `person` is None for a stranger; `candidates` are the nearest people,
+    best first, whether or not they match. `embedding` is float32, shaped (dimensions,), and may be
+    compared, by dot product, only with embeddings that have the same `model`.
+    """
+
+    box: Box
+    confidence: float
+    landmarks: tuple[Point, ...]
+    person: str | None = None
+    candidates: list[Candidate] = field(default_factory=list)
+    track_id: int | None = None
+    attributes: dict[str, Attribute] = field(default_factory=dict)
+    embedding: Floats | None = field(default=None, repr=False)
+    model: str | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Face) and self._values() == other._values()
+
+    def _values(self) -> list[object]:
+        values = (getattr(self, name) for name in self.__dataclass_fields__)
+        return [value.tolist() if isinstance(value, np.ndarray) else value for value in values]
+
+
+@dataclass(slots=True)
+class FrameResult:
+    """The answer to one frame.
+
+    `index` counts the frames sent, from 0. `dropped` is how many frames just before this one a live
+    stream skipped. A frame that failed has an `error` and no faces.
+    """
+
+    index: int
+    timestamp: float | None = None
+    faces: list[Face] = field(default_factory=list)
+    dropped: int = 0
+    ended_tracks: list[int] = field(default_factory=list)
+    error: FacewireError | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    """Whether two pictures show one person: `match` is `score >= threshold`."""
+
+    match: bool
+    score: float
+    threshold: float
+    face_a: Face
+    face_b: Face
+
+    def __bool__(self) -> bool:
+        """`if verify(a, b):` must not let everyone in."""
+        return self.match
+
+
+@dataclass(frozen=True, slots=True)
+class Collection:
+    """A set of people to search, with how many `people` and `faces` it holds."""
+
+    name: str
+    recognizer: str
+    people: int
+    faces: int
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """An enrolled person, with the number of their `faces`."""
+
+    name: str
+    labels: dict[str, str]
+    faces: int
+
+
+@dataclass(frozen=True, slots=True)
+class EnrolledFace:
+    """A stored face. `size` is the width in pixels that it had in its picture."""
+
+    id: str
+    size: int
+    enrolled_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class PluginInfo:
+    """A plugin and the names that it registered, or the `error` that kept it from loading."""
+
+    name: str
+    version: str
+    recognizers: tuple[str, ...] = ()
+    analyzers: tuple[str, ...] = ()
+    restorers: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    error: str | None = None

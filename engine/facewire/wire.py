@@ -1,0 +1,177 @@
+"""Every conversion between facewire's types and protobuf: `to_*` makes a message, `from_*` reads one."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from datetime import UTC
+from typing import Any
+
+import numpy as np
+from google.protobuf.message import Message
+
+from facewire import settings, types
+from facewire.errors import FacewireError, Reason
+from facewire.v1 import gallery_pb2 as gallery
+from facewire.v1 import image_pb2 as image
+from facewire.v1 import recognition_pb2 as recognition
+
+MAX_MESSAGE_BYTES = 2 * settings.MAX_IMAGE_BYTES + 2**20  # Verify carries two pictures.
+
+_TO_FORMAT: dict[types.PixelFormat, image.PixelFormat.ValueType] = {
+    "bgr": image.PIXEL_FORMAT_BGR,
+    "rgb": image.PIXEL_FORMAT_RGB,
+    "grey": image.PIXEL_FORMAT_GREY,
+    "i420": image.PIXEL_FORMAT_I420,
+}
+_FROM_FORMAT = {number: name for name, number in _TO_FORMAT.items()}
+
+
+def field(message: Message, name: str, default: Any = None) -> Any:
+    """An optional field's value, or `default` if it is unset."""
+    return getattr(message, name) if message.HasField(name) else default
+
+
+def to_image(payload: types.Payload) -> dict[str, Any]:
+    """As keywords, which the enclosing message reads without copying the pixels twice."""
+    if isinstance(payload, bytes):
+        return {"encoded": payload}
+    size = {"width": payload.width, "height": payload.height}
+    return {"raw": {"data": payload.data, "format": _TO_FORMAT[payload.format], **size}}
+
+
+def from_image(message: image.Image) -> types.Payload:
+    if not message.HasField("raw"):
+        return message.encoded
+    raw = message.raw
+    return types.RawImage(raw.data, raw.width, raw.height, _FROM_FORMAT.get(raw.format, ""))  # type: ignore[arg-type]
+
+
+def to_options(options: types.Options) -> recognition.AnalyzeOptions:
+    return recognition.AnalyzeOptions(**asdict(options))
+
+
+def from_options(message: recognition.AnalyzeOptions) -> dict[str, Any]:
+    """The keyword arguments of `analyze`."""
+    return {
+        "collection": field(message, "collection"),
+        "plugins": message.plugins,
+        "embeddings": message.embeddings,
+        "aligned": message.aligned,
+        "false_match_rate": field(message, "false_match_rate", settings.SEARCH_RATE),
+        "max_candidates": field(message, "max_candidates", settings.CANDIDATES),
+        "recognizer": field(message, "recognizer"),
+    }
+
+
+def to_face(face: types.Face) -> recognition.Face:
+    return recognition.Face(
+        box=recognition.Box(**face.box._asdict()),
+        confidence=face.confidence,
+        landmarks=[recognition.Point(x=x, y=y) for x, y in face.landmarks],
+        person=face.person,
+        candidates=[
+            recognition.Candidate(person=c.person, labels=c.labels, score=c.score) for c in face.candidates
+        ],
+        track_id=face.track_id,
+        attributes={name: recognition.Attribute(**asdict(value)) for name, value in face.attributes.items()},
+        embedding=None if face.embedding is None else face.embedding.tolist(),
+        model=face.model,
+    )
+
+
+def from_face(message: recognition.Face) -> types.Face:
+    box = message.box
+    return types.Face(
+        box=types.Box(box.x, box.y, box.width, box.height),
+        confidence=message.confidence,
+        landmarks=tuple(types.Point(point.x, point.y) for point in message.landmarks),
+        person=field(message, "person"),
+        candidates=[types.Candidate(c.person, dict(c.labels), c.score) for c in message.candidates],
+        track_id=field(message, "track_id"),
+        attributes={
+            name: types.Attribute(
+                field(a, "label"), field(a, "confidence"), field(a, "value"), tuple(a.vector)
+            )
+            for name, a in message.attributes.items()
+        },
+        embedding=np.array(message.embedding[:], np.float32) if message.embedding else None,
+        model=field(message, "model"),
+    )
+
+
+def to_result(result: types.FrameResult) -> recognition.StreamAnalyzeResponse:
+    error = result.error and recognition.FrameError(
+        reason=result.error.reason, message=result.error.message, metadata=result.error.metadata
+    )
+    return recognition.StreamAnalyzeResponse(
+        index=result.index,
+        timestamp=result.timestamp,
+        faces=map(to_face, result.faces),
+        dropped=result.dropped,
+        ended_tracks=result.ended_tracks,
+        error=error,
+    )
+
+
+def from_result(message: recognition.StreamAnalyzeResponse) -> types.FrameResult:
+    error = field(message, "error")
+    return types.FrameResult(
+        index=message.index,
+        timestamp=field(message, "timestamp"),
+        faces=[from_face(face) for face in message.faces],
+        dropped=message.dropped,
+        ended_tracks=list(message.ended_tracks),
+        error=error and from_error(error.reason, error.message, dict(error.metadata)),
+    )
+
+
+def from_error(reason: str, message: str, metadata: dict[str, str]) -> FacewireError:
+    """A newer server's unknown reason becomes INTERNAL."""
+    return FacewireError(Reason.__members__.get(reason, Reason.INTERNAL), message, **metadata)
+
+
+def to_verification(found: types.Verification) -> recognition.VerifyResponse:
+    a, b = to_face(found.face_a), to_face(found.face_b)
+    return recognition.VerifyResponse(
+        match=found.match, score=found.score, threshold=found.threshold, face_a=a, face_b=b
+    )
+
+
+def from_verification(message: recognition.VerifyResponse) -> types.Verification:
+    faces = from_face(message.face_a), from_face(message.face_b)
+    return types.Verification(message.match, message.score, message.threshold, *faces)
+
+
+def to_plugin(plugin: types.PluginInfo) -> recognition.Plugin:
+    return recognition.Plugin(**asdict(plugin))
+
+
+def from_plugin(message: recognition.Plugin) -> types.PluginInfo:
+    kinds = {
+        kind: tuple(getattr(message, kind)) for kind in ("recognizers", "analyzers", "restorers", "commands")
+    }
+    return types.PluginInfo(message.name, message.version, error=field(message, "error"), **kinds)
+
+
+def to_collection(collection: types.Collection) -> gallery.Collection:
+    return gallery.Collection(**asdict(collection))
+
+
+def from_collection(message: gallery.Collection) -> types.Collection:
+    return types.Collection(message.name, message.recognizer, message.people, message.faces)
+
+
+def to_person(person: types.Person) -> gallery.Person:
+    return gallery.Person(name=person.name, labels=person.labels, faces=person.faces)
+
+
+def from_person(message: gallery.Person) -> types.Person:
+    return types.Person(message.name, dict(message.labels), message.faces)
+
+
+def to_enrolled(face: types.EnrolledFace) -> gallery.EnrolledFace:
+    return gallery.EnrolledFace(**asdict(face))
+
+
+def from_enrolled(message: gallery.EnrolledFace) -> types.EnrolledFace:
+    return types.EnrolledFace(message.id, message.size, message.enrolled_at.ToDatetime(UTC))

@@ -1,0 +1,72 @@
+"""Readers for data sets in their official layouts."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+from facewire import Box, FacewireError, Reason, files
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """A UTKFace picture. `gender` is 0 for male and 1 for female; `group` is the set's own 0 to 4."""
+
+    path: Path
+    age: int
+    gender: int
+    group: int
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: Path
+    b: Path
+    same: bool
+
+
+def utkface(folder: Path) -> tuple[list[Portrait], list[Portrait]]:
+    """The training and the test part: with repeats dropped, every tenth file in name order is for testing."""
+    distinct: dict[str, Portrait] = {}
+    for path in sorted(folder.glob("*.jpg")):
+        if labels := re.match(r"(\d+)_([01])_([0-4])_\d", path.name):
+            distinct.setdefault(files.sha256(path), Portrait(path, *map(int, labels.groups())))
+    portraits = list(distinct.values())
+    if not portraits:
+        raise FacewireError(Reason.NOT_FOUND, f"{folder} has no files named like AGE_GENDER_GROUP_DATE.jpg.")
+    return [portrait for i, portrait in enumerate(portraits) if i % 10], portraits[::10]
+
+
+def lfw_pairs(folder: Path, listing: Path) -> list[list[Pair]]:
+    """The folds of `pairs.txt`."""
+
+    def photo(person: str, number: str) -> Path:
+        return folder / person / f"{person}_{int(number):04}.jpg"
+
+    try:
+        (folds, half), *rows = filter(None, map(str.split, listing.read_text("utf-8-sig").splitlines()))
+        pairs = [
+            Pair(photo(r[0], r[1]), photo(r[0] if len(r) == 3 else r[2], r[-1]), len(r) == 3) for r in rows
+        ]
+        size = 2 * int(half)
+        if len(pairs) != int(folds) * size:
+            raise ValueError(f"it promises {int(folds) * size} pairs and has {len(pairs)}")
+    except (OSError, ValueError, IndexError) as error:
+        raise FacewireError(Reason.INVALID_ARGUMENT, f"{listing} is not LFW's pairs.txt: {error}") from error
+    if missing := next((path for pair in pairs for path in (pair.a, pair.b) if not path.exists()), None):
+        raise FacewireError(Reason.NOT_FOUND, f"{listing.name} names {missing}, which does not exist.")
+    return [pairs[start : start + size] for start in range(0, len(pairs), size)]
+
+
+def dlib_boxes(folder: Path) -> dict[str, list[Box]]:
+    """The boxes in a folder's XML files, by picture name."""
+    return {
+        image.attrib["file"]: [
+            Box(*(int(box.attrib[key]) for key in ("left", "top", "width", "height")))
+            for box in image.iter("box")
+        ]
+        for listing in sorted(folder.glob("*.xml"))
+        for image in ElementTree.parse(listing).iter("image")
+    }

@@ -1,0 +1,55 @@
+"""The protocols of `facewire eval`. Each sends encoded pictures over gRPC, with default settings."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import PIL.Image
+import typer
+
+from facewire import Client, Face, testing
+from facewire.api import Api
+from facewire.cli import output
+from facewire.cli.options import connect
+
+Data = Annotated[
+    Path, typer.Option(metavar="DIR", exists=True, file_okay=False, help="The data set's folder.")
+]
+
+
+@contextmanager
+def served(server: str | None, models: Path | None) -> Iterator[Api]:
+    """The server named, or else a new one with an empty store."""
+    if server:
+        with connect(server) as api:
+            yield api
+    else:
+        with testing.server(*(("--models", models) if models else ())) as own, Client(own.address) as api:
+            yield api
+
+
+def faces_in(api: Api, paths: Sequence[Path], **options: Any) -> Iterator[list[Face]]:
+    for result in output.progress(api.stream(paths, **options), len(paths), "Looking"):
+        if result.error:
+            output.complain(result.error, paths[result.index])
+            raise typer.Exit(output.FAILED)
+        yield result.faces
+
+
+def central(faces: list[Face], path: Path) -> Face | None:
+    """The face nearest to the picture's centre."""
+    with PIL.Image.open(path) as picture:
+        width, height = picture.size
+
+    def distance(face: Face) -> float:
+        return math.hypot(2 * face.box.x + face.box.width - width, 2 * face.box.y + face.box.height - height)
+
+    return min(faces, key=distance, default=None)
+
+
+def percent(share: float) -> float:
+    return round(100 * float(share), 2)

@@ -1,0 +1,57 @@
+"""LFW (Huang et al. 2007): ten folds of pairs, each judged at the threshold that is best on the other nine."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from facewire.cli import output
+from facewire.cli.options import Json, Models, Recognizer, Server
+from facewire.types import Array
+from facewire_training import datasets
+from facewire_training.evaluations import Data, central, faces_in, percent, served
+
+
+def evaluate(
+    data: Data,
+    pairs: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: pairs.txt in --data.")] = None,
+    recognizer: Recognizer = None,
+    as_json: Json = False,
+    server: Server = None,
+    models: Models = None,
+) -> None:
+    """Verification accuracy on LFW. A pair in which a face is not found counts as wrong."""
+    folds = datasets.lfw_pairs(data, pairs or data / "pairs.txt")
+    paths = sorted({path for fold in folds for pair in fold for path in (pair.a, pair.b)})
+    with served(server, models) as api:
+        found = zip(paths, faces_in(api, paths, embeddings=True, recognizer=recognizer), strict=True)
+        vectors = {path: face.embedding for path, faces in found if (face := central(faces, path))}
+        first = next(iter(vectors), paths[0])
+        default = api.verify(first, first, recognizer=recognizer).threshold
+
+    def score(pair: datasets.Pair) -> float:
+        a, b = vectors.get(pair.a), vectors.get(pair.b)
+        return np.nan if a is None or b is None else float(a @ b)
+
+    scores = np.array([[score(pair) for pair in fold] for fold in folds])
+    same = np.array([[pair.same for pair in fold] for fold in folds])
+    row = {
+        "accuracy_%": percent(accuracy(scores, same)),
+        "same_matched_by_default_%": percent(np.mean(scores[same] >= default)),
+        "different_matched_by_default_%": percent(np.mean(scores[~same] >= default)),
+        "pairs": scores.size,
+        "faces_not_found": len(paths) - len(vectors),
+    }
+    output.table([row], as_json)
+
+
+def accuracy(scores: Array, same: Array) -> float:
+    """Both are shaped (folds, pairs). A score of NaN is wrong at any threshold."""
+    ordered = np.unique(scores[~np.isnan(scores)])
+    thresholds = ((ordered[1:] + ordered[:-1]) / 2)[:, None, None]
+    right = np.where(same, scores >= thresholds, scores < thresholds).mean(axis=2)
+    chosen = (right.sum(axis=1, keepdims=True) - right).argmax(axis=0)
+    return float(right[chosen, np.arange(len(scores))].mean())
