@@ -6,6 +6,7 @@ so that turning and scaling is one multiplication.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import cast
 
 import cv2
@@ -28,33 +29,35 @@ TEMPLATE: Floats = (
 )
 """Where ArcFace-style embedders expect the five landmarks, as shares of the crop's side."""
 
-_TEMPLATE = TEMPLATE @ np.array([1, 1j])
-_CENTRED = _TEMPLATE - _TEMPLATE.mean()
+_MIDDLE = complex(*TEMPLATE.mean(axis=0))
+_CENTRED = [complex(x, y) - _MIDDLE for x, y in TEMPLATE]
 
 
-def placement(landmarks: Floats) -> tuple[complex, complex]:
-    """The square of the picture that best puts (5, 2) `landmarks` on the template.
+def points(landmarks: Floats) -> list[complex]:
+    return [complex(x, y) for x, y in landmarks.tolist()]
+
+
+def placement(landmarks: Sequence[complex]) -> tuple[complex, complex]:
+    """The square of the picture that best puts five `landmarks` on the template, by least squares.
 
     Returns its centre, and its top side as a vector from left to right.
     """
-    points = landmarks @ np.array([1, 1j])
-    middle = points.sum() / len(points)
-    points -= middle
-    side = np.vdot(points, points) / np.vdot(points, _CENTRED)
-    return complex(middle + side * (0.5 + 0.5j - _TEMPLATE.mean())), complex(side)
+    middle = sum(landmarks) / len(landmarks)
+    spread = agreement = 0j
+    for point, target in zip(landmarks, _CENTRED, strict=True):
+        spread += abs(point - middle) ** 2
+        agreement += (point - middle).conjugate() * target
+    side = spread / agreement
+    return middle + side * (0.5 + 0.5j - _MIDDLE), side
 
 
-def tilts(landmarks: Floats) -> Floats:
-    """How far each of (n, 5, 2) `landmarks` is turned from the template, in radians, clockwise."""
-    return np.angle(landmarks @ np.array([1, 1j]) @ _CENTRED.conj()).astype(np.float32)
-
-
-def cut(picture: Picture, centre: complex, side: complex, size: int) -> Pixels:
+def cut(picture: Picture, centre: complex, side: complex, size: int, finest: int = 1) -> Pixels:
     """A square of the picture, `size` pixels a side, black where it reaches outside.
 
-    It is sampled from the smallest reduction that has the detail, so large faces do not alias.
+    It is sampled from the smallest reduction that has the detail, so large faces do not alias, but from
+    none finer than `finest`.
     """
-    factor = 2 ** max(int(abs(side) / size).bit_length() - 1, 0)
+    factor = max(2 ** int(abs(side) / size).bit_length() // 2, finest)
     step = side / size / factor
     first = centre / factor + step * (1 - size) / 2 * (1 + 1j) - (0.5 + 0.5j)
     matrix: Array = np.array([[step.real, -step.imag, first.real], [step.imag, step.real, first.imag]])
@@ -64,7 +67,7 @@ def cut(picture: Picture, centre: complex, side: complex, size: int) -> Pixels:
 
 def crop(picture: Picture, landmarks: Floats, size: int = CROP_SIZE, margin: float = 0) -> Pixels:
     """The aligned face, with `margin` times its side added all round."""
-    centre, side = placement(landmarks)
+    centre, side = placement(points(landmarks))
     return cut(picture, centre, side * (1 + 2 * margin), size)
 
 

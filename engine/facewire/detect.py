@@ -11,38 +11,34 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from facewire import align
+from facewire import align, yunet
 from facewire.images import Picture
 from facewire.plugin import Network
 from facewire.runtime import Runtime
-from facewire.types import Array, Box, Floats, Pixels, Point
+from facewire.types import Box, Floats, Pixels, Point
+from facewire.yunet import Sighting
 
-STRIDES = (8, 16, 32)
 SEARCH_PIXELS = 3_300_000
 """Larger pictures are searched at a half, a quarter or an eighth of their size."""
 
-_TILE = 768  # Small enough for the processor's cache, and it bounds memory.
+_TILE = 704  # Small enough for the processor's cache, and it bounds memory.
 _OVERLAP = 64
 _LARGEST = 256  # The search at one scale misses faces much wider than this.
 
-_LIKELY = 0.5  # Worth a second look.
+_PROMISING = 0.75  # Worth a third look.
 _CONFIRMED = 0.83  # A face, after a second look.
 _SURE = 0.88  # A face, without one.
 _GOOD_WIDTHS = (32, 160)
 
-_WINDOW = 128
-_WINDOW_FACE = 56
+_WINDOW = 96
+_WINDOW_FACE = 52
 _LOOKS = 3
 # YuNet's landmarks show little more than a third of a head's tilt.
 _GOOD_TILT = math.radians(4)
 _TILT_GAIN = 2.5
 _MAX_TURN = math.radians(30)
-
-# Columns of a table of detections.
-_SCORE, _CENTRE, _SIZE, _WIDTH, _LANDMARKS = 0, slice(1, 3), slice(3, 5), 3, slice(5, 15)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,19 +69,19 @@ class Detector:
 
     def __call__(self, picture: Picture) -> list[Detection]:
         """The picture's faces, the most prominent first."""
-        scales = [self._search(picture, factor) for factor in _factors(picture)]
-        found, trusted = (np.concatenate(parts) for parts in zip(*scales, strict=True))
-        kept = _distinct(found, found[:, _SCORE] + trusted)
-        found, doubtful = found[kept], ~trusted[kept]
-        if doubtful.any():
-            found[doubtful] = self._look_again(picture, found[doubtful])
-            found = found[found[:, _SCORE] >= _CONFIRMED]
-            found = found[_distinct(found, found[:, _SCORE])]
-        faces = [_detection(row, picture) for row in found]
-        return sorted((face for face in faces if face.prominence > 0), key=lambda face: -face.prominence)
+        found = [hit for factor in _factors(picture) for hit in self._search(picture, factor)]
+        found = [
+            found[i] for i in yunet.distinct([f for f, _ in found], [f.score + sure for f, sure in found])
+        ]
+        faces = [face for face, sure in found if sure]
+        if doubtful := [face for face, sure in found if not sure]:
+            faces += self._confirm(picture, doubtful)
+            faces = [faces[i] for i in yunet.distinct(faces, [face.score for face in faces])]
+        placed = (_detection(face, picture) for face in faces)
+        return sorted((face for face in placed if face.prominence > 0), key=lambda face: -face.prominence)
 
-    def _search(self, picture: Picture, factor: int) -> tuple[Floats, Array]:
-        """What shows at one scale, and which of it needs no second look."""
+    def _search(self, picture: Picture, factor: int) -> Iterator[tuple[Sighting, bool]]:
+        """What shows at one scale, each with whether it can do without a second look."""
         pixels = picture.reduced(factor)
         (height, tops), (width, lefts) = _spans(pixels.shape[0]), _spans(pixels.shape[1])
         corners = [(left, top) for top in tops for left in lefts]
@@ -93,70 +89,39 @@ class Detector:
         for tile, (left, top) in zip(tiles, corners, strict=True):
             part = pixels[top : top + height, left : left + width]
             tile[: part.shape[0], : part.shape[1]] = part
-        found, sources = self._run(tiles)
+        for (left, top), faces in zip(corners, self._run(tiles), strict=True):
+            for face in faces:
+                x, y = face.centre.real, face.centre.imag
+                uncut = len(corners) == 1 or min(x, y, width - x, height - y) > 0.6 * face.height
+                well_seen = _GOOD_WIDTHS[0] <= face.width <= _GOOD_WIDTHS[1] and abs(face.tilt) <= _GOOD_TILT
+                yield (
+                    face.moved(factor, complex(left, top) * factor),
+                    uncut and well_seen and face.score >= _SURE,
+                )
 
-        trusted = (
-            (found[:, _SCORE] >= _SURE)
-            & (found[:, _WIDTH] >= _GOOD_WIDTHS[0])
-            & (found[:, _WIDTH] <= _GOOD_WIDTHS[1])
-            & (np.abs(_tilts(found)) <= _GOOD_TILT)
-        )
-        if len(corners) > 1:
-            room = np.minimum(found[:, _CENTRE], (width, height) - found[:, _CENTRE])
-            trusted &= (room > 0.6 * found[:, _SIZE]).all(axis=1)
-            offsets = np.array(corners, np.float32)[sources]
-            found[:, _CENTRE] += offsets
-            found[:, _LANDMARKS] += np.tile(offsets, 5)
-        found[:, 1:] *= factor
-        return found, trusted
-
-    def _look_again(self, picture: Picture, found: Floats) -> Floats:
-        """Better rows for `found`, turning each face until it looks upright. One that vanishes scores 0."""
-        turns = np.zeros(len(found), np.float32)
-        unsettled = np.ones(len(found), bool)
+    def _confirm(self, picture: Picture, faces: list[Sighting]) -> list[Sighting]:
+        """Look at each face by itself, turning it until it seems upright. Returns those that are faces."""
+        confirmed = {key: face for key, face in enumerate(faces) if face.score >= _SURE}
+        pending = {key: _window(face, _turn(face.tilt)) for key, face in enumerate(faces)}
+        middle, finest = complex(_WINDOW, _WINDOW) / 2, next(_factors(picture))
         for _ in range(_LOOKS):
-            tilts = _tilts(found) - turns
-            turns += np.where(np.abs(tilts) > _GOOD_TILT, (tilts * _TILT_GAIN).clip(-_MAX_TURN, _MAX_TURN), 0)
-            found[unsettled] = self._look(picture, found[unsettled], turns[unsettled])
-            unsettled &= (found[:, _SCORE] > 0) & (np.abs(_tilts(found) - turns) > _GOOD_TILT)
-            if not unsettled.any():
+            looks, pending = pending, {}
+            windows = np.stack([align.cut(picture, *place, _WINDOW, finest) for place in looks.values()])
+            for (key, (centre, side)), seen in zip(looks.items(), self._run(windows), strict=True):
+                if face := next(
+                    (face for face in seen if abs(face.centre - middle) < _WINDOW_FACE / 2), None
+                ):
+                    placed = face.moved(side / _WINDOW, centre - middle * side / _WINDOW)
+                    if face.score >= _CONFIRMED:
+                        confirmed[key] = placed
+                    if face.score >= _PROMISING and (turn := _turn(face.tilt)):
+                        pending[key] = _window(placed, cmath.phase(side) + turn)
+            if not pending:
                 break
-        return found
+        return list(confirmed.values())
 
-    def _look(self, picture: Picture, found: Floats, turns: Floats) -> Floats:
-        places = [_window(row, turn) for row, turn in zip(found, turns, strict=True)]
-        seen, sources = self._run(np.stack([align.cut(picture, *place, _WINDOW) for place in places]))
-        central = (np.abs(seen[:, _CENTRE] - _WINDOW / 2) < _WINDOW_FACE * 0.4).all(axis=1)
-        better = np.zeros_like(found)
-        for position, (centre, side) in enumerate(places):
-            rows = seen[central & (sources == position)]
-            if len(rows):
-                row = rows[rows[:, _SCORE].argmax()]
-                points = (row[1:].view(np.complex64) / _WINDOW - (0.5 + 0.5j)) * side + centre
-                better[position, 1:] = points.view(np.float32)
-                better[position, _SIZE] = row[_SIZE] * abs(side) / _WINDOW
-                better[position, _SCORE] = row[_SCORE]
-        return better
-
-    def _run(self, batch: Pixels) -> tuple[Floats, Array]:
-        """Every cell that is likely a face, and the picture of `batch` that each is in."""
-        cells, places = [], []
-        for stride, grid in zip(STRIDES, self._runtime.run(self._network, batch), strict=True):
-            # The score is the geometric mean of two probabilities, so each must reach the floor squared.
-            hits = np.nonzero(grid[..., 1] >= math.log(_LIKELY**2 / (1 - _LIKELY**2)))
-            cells.append(grid[hits])
-            places.append((*hits, np.full(len(hits[0]), stride)))
-        raw = np.concatenate(cells)
-        sources, rows, columns, strides = np.concatenate(places, axis=1)
-        found = raw[:, 1:]
-        found[:, _SCORE] = 1 / np.sqrt((1 + np.exp(-raw[:, :2].clip(min=-30))).prod(axis=1))
-        sizes = np.exp(found[:, _SIZE])
-        found[:, 1::2] += columns[:, None]
-        found[:, 2::2] += rows[:, None]
-        found[:, _SIZE] = sizes
-        found[:, 1:] *= strides[:, None]
-        kept = found[:, _SCORE] >= _LIKELY
-        return found[kept], sources[kept]
+    def _run(self, batch: Pixels) -> list[list[Sighting]]:
+        return yunet.read(self._runtime.run(self._network, batch))
 
 
 def _factors(picture: Picture) -> Iterator[int]:
@@ -173,32 +138,26 @@ def _factors(picture: Picture) -> Iterator[int]:
 def _spans(length: int) -> tuple[int, range]:
     """The size and the starts of equal, overlapping tiles that cover `length`."""
     count = max(math.ceil((length - _OVERLAP) / (_TILE - _OVERLAP)), 1)
-    size = math.ceil(((length - _OVERLAP) / count + _OVERLAP) / STRIDES[-1]) * STRIDES[-1]
+    size = math.ceil(((length - _OVERLAP) / count + _OVERLAP) / yunet.STRIDES[-1]) * yunet.STRIDES[-1]
     step = max(size - _OVERLAP, 1)
     return size, range(0, count * step, step)
 
 
-def _tilts(found: Floats) -> Floats:
-    return align.tilts(found[:, _LANDMARKS].reshape(-1, 5, 2))
+def _window(face: Sighting, turn: float) -> tuple[complex, complex]:
+    """The square that shows a face at a good size, going by its area, which a turned head keeps best."""
+    return face.centre, cmath.rect(math.sqrt(face.width * face.height / 1.3) * _WINDOW / _WINDOW_FACE, turn)
 
 
-def _window(row: Floats, turn: float) -> tuple[complex, complex]:
-    """The square of the picture that shows this face at the size which YuNet sees best."""
-    width = math.sqrt(row[_SIZE].prod() / 1.3)
-    return complex(*row[_CENTRE]), cmath.rect(width * _WINDOW / _WINDOW_FACE, turn)
+def _turn(tilt: float) -> float:
+    return min(max(tilt * _TILT_GAIN, -_MAX_TURN), _MAX_TURN) if abs(tilt) > _GOOD_TILT else 0
 
 
-def _distinct(found: Floats, ranks: Array) -> Array:
-    """The rows left when, of boxes that overlap, only the highest ranked is kept."""
-    boxes = np.hstack([found[:, _CENTRE] - found[:, _SIZE] / 2, found[:, _SIZE]])
-    return np.asarray(cv2.dnn.NMSBoxes(boxes.tolist(), ranks.tolist(), 0, 0.3), np.intp)
-
-
-def _detection(row: Floats, picture: Picture) -> Detection:
-    score, x, y, width, height = row[:5].tolist()
-    left, right = (min(max(round(x + half), 0), picture.width) for half in (-width / 2, width / 2))
-    top, bottom = (min(max(round(y + half), 0), picture.height) for half in (-height / 2, height / 2))
+def _detection(face: Sighting, picture: Picture) -> Detection:
+    x, y = face.centre.real, face.centre.imag
+    left, right = (min(max(round(x + way * face.width), 0), picture.width) for way in (-0.5, 0.5))
+    top, bottom = (min(max(round(y + way * face.height), 0), picture.height) for way in (-0.5, 0.5))
     box = Box(left, top, right - left, bottom - top)
     off_centre = math.hypot(x / picture.width - 0.5, y / picture.height - 0.5)
     prominence = math.sqrt(box.width * box.height) * math.exp(-4 * off_centre**2)
-    return Detection(box, score, row[_LANDMARKS].reshape(5, 2), width, prominence)
+    landmarks = np.array(face.landmarks, np.complex64).view(np.float32).reshape(5, 2)
+    return Detection(box, face.score, landmarks, face.width, prominence)

@@ -65,8 +65,8 @@ class Engine(Api):
         self.cores = cores or settings.cores()
         self._runtime = EmbeddedRuntime(self.cores, int8=int8)
         self._registry = Registry()
-        # One more than the cores, so that none idles while a worker waits for the disk or for Python.
-        self.workers = ThreadPoolExecutor(self.cores + 1, "facewire")
+        # Two a core, so that none idles while a worker waits for the disk or for Python.
+        self.workers = ThreadPoolExecutor(2 * self.cores, "facewire")
         self._sessions: weakref.WeakSet[Session] = weakref.WeakSet()
         self._parts: dict[str, Any] = {}
         self._lock = threading.RLock()
@@ -111,7 +111,7 @@ class Engine(Api):
         _, encoder, head = self._plan(options)
         if encoder and head:
             decide.threshold(encoder.calibration, options.false_match_rate, 0)
-        window = self.cores if live else 2 * (self.cores + 1)
+        window = self.cores if live else 4 * self.cores
         session = Session(partial(self._analyze, options=options), self.workers, window, live)
         with self._lock:
             self._sessions.add(session)

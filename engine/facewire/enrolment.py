@@ -35,7 +35,7 @@ def main_face(faces: FrameFaces) -> FrameFaces:
 def to_crop(face: FrameFaces) -> Crop:
     pixels, landmarks = face.frame, face.landmarks[0]
     if not face.aligned:
-        centre, side = align.placement(landmarks)
+        centre, side = align.placement(align.points(landmarks))
         reach = abs(side) * (0.5 + _MARGIN)
         left, top = (max(math.floor(middle - reach), 0) for middle in (centre.real, centre.imag))
         pixels = pixels[top : math.ceil(centre.imag + reach), left : math.ceil(centre.real + reach)]

@@ -37,7 +37,7 @@ class Session:
         self._error: FacewireError | None = None
 
     def put(self, image: Payload, timestamp: float | None) -> Future[bool]:
-        """Once this future is done, the next frame may be put, unless it says False: the session is closed."""
+        """The future is done when there is room for the next frame. False means that none is wanted."""
         with self._lock:
             self._writer = room = _promise()
             if not self._ended:

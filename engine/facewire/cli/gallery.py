@@ -78,9 +78,8 @@ def enroll(
             else:
                 enrolled[face] = name
     if not as_json:
-        output.say(
-            f"Enrolled in {collection}. Faces: {len(enrolled)}. People: {len(set(enrolled.values()))}. Refused: {refused}."
-        )
+        counts = f"faces {len(enrolled)}, people {len(set(enrolled.values()))}"
+        output.say(f"Enrolled in {collection}: {counts}, pictures refused {refused}.")
     raise typer.Exit(output.FAILED if refused else 0)
 
 

@@ -78,5 +78,5 @@ def calibrate(
     )
     if not as_json:
         output.say(
-            f"Measured on {table.pictures} of {len(pictures)} pictures, of {table.people} people; saved as {out}."
+            f"Used {table.pictures} of {len(pictures)} pictures, of {table.people} people. Wrote {out}"
         )

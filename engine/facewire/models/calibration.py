@@ -31,8 +31,9 @@ class Calibration:
         if rate < self.rates[-1]:
             raise FacewireError(
                 Reason.NOT_CALIBRATED,
-                f"This needs a false-match rate of {rate:.2g} for each pair of faces, and the lowest measured "
-                f"is {self.rates[-1]:.2g}. Allow a higher rate, or run `facewire models calibrate` on more people.",
+                f"This needs a false-match rate of {rate:.2g} for each pair of faces, and the lowest "
+                f"measured is {self.rates[-1]:.2g}. Allow a higher rate, or run `facewire models calibrate` "
+                "on more people.",
                 lowest_rate=str(self.rates[-1]),
             )
         return float(np.interp(-math.log(rate), -np.log(self.rates), self.scores))

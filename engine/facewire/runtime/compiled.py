@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import deque
 from functools import cache
 
@@ -68,3 +69,17 @@ class Compiled:
         outputs = [tensor.data.copy() for tensor in request.output_tensors]
         self._idle.append(request)
         return outputs
+
+
+class BySize:
+    """For a model that takes any shape. A change of shape costs OpenVINO as much as a small input does,
+    and frames alternate between sizes, so each class of size gets its own copy.
+    """
+
+    _CLASSES = (3 * 128**2, 3 * 256**2)
+
+    def __init__(self, model: ov.Model, cores: int) -> None:
+        self._copies = [Compiled(model, cores) for _ in range(len(self._CLASSES) + 1)]
+
+    def __call__(self, batch: Array) -> list[Array]:
+        return self._copies[bisect_left(self._CLASSES, batch[0].size)](batch)

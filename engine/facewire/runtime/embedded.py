@@ -7,7 +7,7 @@ import threading
 from facewire.errors import FacewireError, Reason
 from facewire.plugin import Network
 from facewire.runtime import tuning
-from facewire.runtime.compiled import Compiled, read
+from facewire.runtime.compiled import BySize, Compiled, read
 from facewire.types import Array
 
 
@@ -15,7 +15,7 @@ class EmbeddedRuntime:
     def __init__(self, cores: int, *, int8: bool = True) -> None:
         self._cores = cores
         self._int8 = int8
-        self._loaded: dict[Network, Compiled] = {}
+        self._loaded: dict[Network, Compiled | BySize] = {}
         self._loading = threading.Lock()
 
     def load(self, network: Network) -> None:
@@ -26,7 +26,8 @@ class EmbeddedRuntime:
                 if self._int8 and network.samples:
                     self._loaded[network] = tuning.tuned(network, network.samples, self._cores)
                 else:
-                    self._loaded[network] = Compiled(read(network.onnx()), self._cores)
+                    model = read(network.onnx())
+                    self._loaded[network] = (BySize if model.is_dynamic() else Compiled)(model, self._cores)
             except FacewireError:
                 raise
             except Exception as error:  # From OpenVINO, ONNX, the file system or a plugin's own code.

@@ -122,8 +122,8 @@ class SqliteStore:
             ).rowcount:
                 raise FacewireError(Reason.NOT_FOUND, f"{person!r} has no face with the id {face!r}.")
             db.execute(
-                "DELETE FROM people WHERE key = ? AND NOT EXISTS (SELECT 1 FROM faces WHERE person = people.key)",
-                (key,),
+                "DELETE FROM people WHERE key = ? AND NOT EXISTS (SELECT 1 FROM faces WHERE person = ?)",
+                (key, key),
             )
             _log_change(db, collection, key)
         self._db.erase_deleted()

@@ -40,7 +40,7 @@ class AnalyzeOptions(_message.Message):
     """The picture is already one cropped face, so detection is skipped."""
     false_match_rate: _builtins.float
     """The share of strangers who may get a name, whatever the collection's size: above 0 and below 1.
-    If unset, it is 0.01, and no comparison is laxer than Verify's default.
+    The default is 0.01, at which no comparison is laxer than Verify's default.
     """
     max_candidates: _builtins.int
     """The most candidates to return for a face, from 0 to 100. The default is 5."""

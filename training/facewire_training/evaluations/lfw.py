@@ -1,4 +1,4 @@
-"""LFW (Huang et al. 2007): ten folds of pairs, each judged at the threshold that is best on the other nine."""
+"""LFW (Huang et al. 2007): ten folds of pairs, each judged at the best threshold of the other nine."""
 
 from __future__ import annotations
 

@@ -1,0 +1,42 @@
+# Each target does its own set-up. PYTHON must be 3.11 or newer.
+PYTHON ?= python3
+BIN := .venv/bin
+GENERATED := engine/facewire/v1
+BUF ?= $(or $(shell command -v buf),.cache/tools/bin/buf)
+PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto proto/facewire/v1/*.proto \
+	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1)
+
+.PHONY: demo test lint proto
+.PRECIOUS: .venv/%.installed
+
+demo: .venv/demo.installed
+	$(BIN)/python examples/demo.py $(if $(MODELS),--models "$(MODELS)")
+
+test: .venv/test.installed
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: .venv/lint.installed $(BUF)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BUF) lint
+	rm -rf .cache/proto && mkdir -p .cache/proto
+	$(call PROTOC,.cache/proto)
+	diff -r -x __init__.py -x __pycache__ .cache/proto/facewire/v1 $(GENERATED) \
+		|| { echo "The generated code is out of date: run 'make proto'."; exit 1; }
+
+proto: .venv/lint.installed
+	rm -f $(GENERATED)/*_pb2*
+	$(call PROTOC,engine)
+
+.venv/%.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	@touch $@
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Set PYTHON to 3.11 or newer.")'
+	$(PYTHON) -m venv .venv
+
+.cache/tools/bin/buf:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.cache/tools" --channel conda-forge buf grpcurl

@@ -1,0 +1,68 @@
+import os
+import uuid
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import facewire
+import standard_models
+from facewire import testing
+from support import ROOT
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=30, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of data sets. Tests that need it are skipped without it."""
+    folder = Path(os.environ.get("FACEWIRE_DATA", ROOT.parent / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip("FACEWIRE_DATA names no folder")
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def models(tmp_path_factory):
+    """The standard models. No test sees the user's own settings, gallery or cache."""
+    folder = ROOT / ".cache/models"
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("FACEWIRE_") and name != "FACEWIRE_DATA"]:
+            patch.delenv(name)
+        patch.setenv("FACEWIRE_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("FACEWIRE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        standard_models.fill(folder)
+        patch.setenv("FACEWIRE_MODELS", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def engine(models, tmp_path_factory):
+    with facewire.Engine(tmp_path_factory.mktemp("engine") / "gallery.db") as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def server(models):
+    with testing.server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    with facewire.Client(server.address) as client:
+        yield client
+
+
+@pytest.fixture(scope="session", params=["engine", "client"])
+def api(request):
+    """Runs a test in-process and over gRPC."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def collection(api):
+    return api.create_collection(uuid.uuid4().hex).name

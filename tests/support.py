@@ -1,0 +1,64 @@
+"""Small helpers that tests share."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from facewire import FacewireError, testing
+
+ROOT = Path(__file__).parent.parent
+COLLINS, HOPPER = testing.portraits().values()
+BLANK = np.full((120, 160, 3), 128, np.uint8)
+
+
+def opened(path):
+    return Image.open(path).convert("RGB")
+
+
+def bgr(image):
+    return np.asarray(image.convert("RGB"))[..., ::-1]
+
+
+def saved(image, format="JPEG", **options):
+    buffer = io.BytesIO()
+    image.save(buffer, format, **options)
+    return buffer.getvalue()
+
+
+def side_by_side(*paths):
+    return np.hstack([bgr(opened(path))[:512] for path in paths])
+
+
+def noise(seed, size=32):
+    """A different "face" for each seed, for use with `aligned=True`."""
+    return np.random.default_rng(seed).integers(0, 256, (size, size, 3), np.uint8)
+
+
+@contextmanager
+def fails(reason, match=None):
+    with pytest.raises(FacewireError, match=match) as caught:
+        yield caught
+    assert caught.value.reason == reason
+
+
+def run(*arguments, status=0, env=None, program=("-m", "facewire")):
+    """Run the command line as a user would."""
+    command = [sys.executable, *map(str, (*program, *arguments))]
+    done = subprocess.run(
+        command, capture_output=True, text=True, env={**os.environ, **(env or {})}, timeout=240
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def records(*arguments, **options):
+    return [json.loads(line) for line in run(*arguments, "--json", **options).stdout.splitlines()]
