@@ -19,7 +19,7 @@ lint: .venv/lint.installed $(BUF)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(BUF) lint
 	rm -rf .cache/proto && mkdir -p .cache/proto
 	$(call PROTOC,.cache/proto)

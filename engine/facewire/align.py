@@ -25,7 +25,7 @@ TEMPLATE: Floats = (
         [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]],
         np.float32,
     )
-    / CROP_SIZE
+    / np.float32(CROP_SIZE)
 )
 """Where ArcFace-style embedders expect the five landmarks, as shares of the crop's side."""
 

@@ -140,9 +140,8 @@ def _digest(parts: list[str]) -> str:
 
 
 def _to_rgb(crops: Pixels) -> Pixels:
-    return np.asarray(cv2.cvtColor(crops.reshape(-1, *crops.shape[2:]), cv2.COLOR_BGR2RGB)).reshape(
-        crops.shape
-    )
+    column = cv2.cvtColor(crops.reshape(-1, *crops.shape[2:]), cv2.COLOR_BGR2RGB)
+    return np.asarray(column, np.uint8).reshape(crops.shape)
 
 
 def _frozen(array: A) -> A:

@@ -31,8 +31,8 @@ def field(message: Message, name: str, default: Any = None) -> Any:
     return getattr(message, name) if message.HasField(name) else default
 
 
-def to_image(payload: types.Payload) -> dict[str, Any]:
-    """As keywords, which the enclosing message reads without copying the pixels twice."""
+def to_image(payload: types.Payload) -> Any:
+    """An `Image` as a dictionary, which the enclosing message reads without copying the pixels twice."""
     if isinstance(payload, bytes):
         return {"encoded": payload}
     size = {"width": payload.width, "height": payload.height}
@@ -100,16 +100,13 @@ def from_face(message: recognition.Face) -> types.Face:
 
 
 def to_result(result: types.FrameResult) -> recognition.StreamAnalyzeResponse:
-    error = result.error and recognition.FrameError(
-        reason=result.error.reason, message=result.error.message, metadata=result.error.metadata
-    )
     return recognition.StreamAnalyzeResponse(
         index=result.index,
         timestamp=result.timestamp,
         faces=map(to_face, result.faces),
         dropped=result.dropped,
         ended_tracks=result.ended_tracks,
-        error=error,
+        error=None if result.error is None else to_error(result.error),
     )
 
 
@@ -123,6 +120,10 @@ def from_result(message: recognition.StreamAnalyzeResponse) -> types.FrameResult
         ended_tracks=list(message.ended_tracks),
         error=error and from_error(error.reason, error.message, dict(error.metadata)),
     )
+
+
+def to_error(error: FacewireError) -> recognition.FrameError:
+    return recognition.FrameError(reason=error.reason, message=error.message, metadata=error.metadata)
 
 
 def from_error(reason: str, message: str, metadata: dict[str, str]) -> FacewireError:

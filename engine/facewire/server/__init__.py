@@ -27,7 +27,7 @@ async def serve(engine: Engine, access: Access, on_ready: Callable[[str], None])
     """Serve until SIGINT or SIGTERM. `on_ready` is given the address, with the port that was bound."""
     options = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", wire.MAX_MESSAGE_BYTES)]
     server = grpc.aio.server(interceptors=[Guard(access.api_key)], options=options)
-    checker = health.aio.HealthServicer()  # type: ignore[attr-defined]
+    checker = health.aio.HealthServicer()
     recognition_pb2_grpc.add_RecognitionServiceServicer_to_server(RecognitionService(engine), server)
     gallery_pb2_grpc.add_GalleryServiceServicer_to_server(GalleryService(engine), server)
     health_pb2_grpc.add_HealthServicer_to_server(checker, server)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, SupportsFloat
 
 import PIL.Image
 import typer
@@ -51,5 +51,5 @@ def central(faces: list[Face], path: Path) -> Face | None:
     return min(faces, key=distance, default=None)
 
 
-def percent(share: float) -> float:
+def percent(share: SupportsFloat) -> float:
     return round(100 * float(share), 2)
