@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+import threading
+from contextlib import AbstractContextManager, nullcontext
 from typing import cast
 
 import cv2
@@ -11,6 +13,7 @@ import pi_heif
 import PIL.Image
 from PIL.ExifTags import Base as Tag
 
+from facewire import settings
 from facewire.errors import FacewireError, Reason
 from facewire.payloads import BYTES_A_PIXEL, as_shown, check_bytes, check_raw, check_sides, too_many_pixels
 from facewire.types import Payload, Pixels, RawImage
@@ -18,6 +21,9 @@ from facewire.types import Payload, Pixels, RawImage
 pi_heif.register_heif_opener()
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF", "HEIF")
+
+_LARGE = 5_000_000
+_LARGE_DECODES = threading.Semaphore(max(settings.cores() // 2, 1))
 
 _JPEG_FLAGS = {
     1: cv2.IMREAD_COLOR,
@@ -63,7 +69,8 @@ class _Jpeg(Picture):
     def _reduce(self, factor: int) -> Pixels:
         if factor not in _JPEG_FLAGS or any(finer < factor for finer in self._reductions):
             return super()._reduce(factor)
-        pixels = cv2.imdecode(self._data, _JPEG_FLAGS[factor] | cv2.IMREAD_IGNORE_ORIENTATION)
+        with _turn_to_decode(self.width * self.height // factor**2):
+            pixels = cv2.imdecode(self._data, _JPEG_FLAGS[factor] | cv2.IMREAD_IGNORE_ORIENTATION)
         if pixels is None:
             raise FacewireError(Reason.BAD_IMAGE, "The picture is damaged or cut short.")
         if self._transposed:
@@ -89,7 +96,15 @@ def decode(payload: Payload) -> Picture:
         message = f"This is not a picture, or it is damaged. The formats read are {', '.join(FORMATS)}."
         raise FacewireError(Reason.BAD_IMAGE, message) from error
     check_sides(*header.size)
-    return jpeg or _from_raw(as_shown(header))
+    if jpeg:
+        return jpeg
+    with _turn_to_decode(header.width * header.height):
+        return _from_raw(as_shown(header))
+
+
+def _turn_to_decode(pixels: int) -> AbstractContextManager[object]:
+    """Decoding briefly takes several times a picture's memory, so few large ones are decoded at once."""
+    return _LARGE_DECODES if pixels > _LARGE else nullcontext()
 
 
 def _from_raw(raw: RawImage) -> Picture:

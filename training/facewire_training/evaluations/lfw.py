@@ -50,8 +50,16 @@ def evaluate(
 
 def accuracy(scores: Array, same: Array) -> float:
     """Both are shaped (folds, pairs). A score of NaN is wrong at any threshold."""
-    ordered = np.unique(scores[~np.isnan(scores)])
-    thresholds = ((ordered[1:] + ordered[:-1]) / 2)[:, None, None]
-    right = np.where(same, scores >= thresholds, scores < thresholds).mean(axis=2)
-    chosen = (right.sum(axis=1, keepdims=True) - right).argmax(axis=0)
-    return float(right[chosen, np.arange(len(scores))].mean())
+    results = []
+    for fold in range(len(scores)):
+        others, labels = np.delete(scores, fold, axis=0), np.delete(same, fold, axis=0)
+        ordered = np.unique(others[~np.isnan(others)])
+        thresholds = (ordered[1:] + ordered[:-1]) / 2
+        counts = np.array([_right(others, labels, threshold).sum() for threshold in thresholds])
+        best = thresholds[counts == counts.max()]
+        results.append(_right(scores[fold], same[fold], best[len(best) // 2]).mean())
+    return float(np.mean(results))
+
+
+def _right(scores: Array, same: Array, threshold: float) -> Array:
+    return np.where(same, scores >= threshold, scores < threshold)

@@ -1,0 +1,92 @@
+import shutil
+import unicodedata
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from support import BLANK, COLLINS, HOPPER, ROOT, opened, records, run, side_by_side
+
+
+@pytest.fixture
+def people(tmp_path):
+    """A folder of people as a Mac might leave it."""
+    folder = tmp_path / "people"
+    for person, portrait in [(unicodedata.normalize("NFD", "Eiléen"), COLLINS), ("[bold]Grace", HOPPER)]:
+        (folder / person / "more").mkdir(parents=True)
+        shutil.copy(portrait, folder / person / "ONE.JPG")
+        ImageOps.mirror(opened(portrait)).save(folder / person / "more/two.png")
+        for stray in (".DS_Store", "._ONE.JPG", "notes.txt"):
+            (folder / person / stray).write_text("stray")
+    return folder
+
+
+@pytest.mark.parametrize("where", ["--store", "--server"])
+def test_from_a_folder_to_names_and_back_to_nothing(people, tmp_path, server, where):
+    at = (where, server.address if where == "--server" else tmp_path / "gallery.db")
+    (people / "[bold]Grace/broken.jpg").write_text("broken")
+    done = run("enroll", "staff", people, *at, status=2)
+    assert "faces 4, people 2, pictures refused 1" in done.stdout
+    assert "broken.jpg" in done.stderr
+    assert sum(row["face"] is not None for row in records("enroll", "staff", people, *at, status=2)) == 4
+    assert [(row["name"], row["faces"]) for row in records("people", "staff", *at)] == [
+        ("Eiléen", 2),
+        ("[bold]Grace", 2),
+    ]
+    assert "[bold]Grace (score" in run("identify", "staff", HOPPER, *at).stdout
+    run("forget", "staff", "Eiléen", *at)
+    rows = records("identify", "staff", COLLINS, HOPPER, *at)
+    assert [row["faces"][0]["person"] for row in rows] == [None, "[bold]Grace"]
+    run("forget", "staff", *at, status=2)
+    run("enroll", "staff", COLLINS, *at, status=2)
+    run("enroll", "staff", COLLINS, "--person", "Eileen", *at)
+    run("forget", "staff", "--everyone", *at)
+    assert "staff" not in run("people", *at).stdout
+
+
+def test_analyze_goes_on_past_a_bad_file_and_draws_the_rest(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    Image.fromarray(side_by_side(COLLINS, HOPPER)[..., ::-1]).save(folder / "a.png")
+    (folder / "b\x1b[2J.png").write_text("broken")
+    Image.fromarray(BLANK).save(folder / "c.png")
+    rows = records("analyze", folder, "--draw", tmp_path / "out", status=2)
+    assert [(len(r["faces"]), r["error"] and r["error"]["reason"]) for r in rows] == [
+        (2, None),
+        (0, "BAD_IMAGE"),
+        (0, None),
+    ]
+    assert sorted(path.name for path in tmp_path.glob("out/*")) == ["a.png.faces.jpg", "c.png.faces.jpg"]
+    box = rows[0]["faces"][0]["box"]
+    edge = opened(tmp_path / "out/a.png.faces.jpg").getpixel((box["x"] + 1, box["y"] + box["height"] // 2))
+    assert np.array(edge) == pytest.approx([255, 194, 71], abs=45)
+    assert "\x1b" not in run("analyze", folder, status=2).stderr
+    assert "overwrite" in run("analyze", folder / "a.png", "--draw", folder / "a.png", status=2).stderr
+
+
+def test_verify_answers_in_its_exit_status():
+    assert run("verify", COLLINS, COLLINS).stdout.startswith("Match")
+    assert records("verify", COLLINS, HOPPER, status=1)[0]["match"] is False
+    assert "Picture b" in run("verify", COLLINS, "absent.jpg", status=2).stderr
+
+
+def test_listing_needs_no_models():
+    assert "plain" in [row["name"] for row in records("plugins", env={"FACEWIRE_MODELS": "absent"})]
+    assert records("people", "--store", ":memory:", env={"FACEWIRE_MODELS": "absent"}) == []
+
+
+def test_help_imports_nothing_heavy():
+    imported = run("--help", program=("-X", "importtime", "-m", "facewire")).stderr
+    assert "typer" in imported
+    assert not any(name in imported for name in ("numpy", "grpc", "openvino", "cv2"))
+
+
+def test_the_demo_names_one_of_two(tmp_path):
+    lines = run("--out", tmp_path / "demo.jpg", program=[ROOT / "examples/demo.py"]).stdout.splitlines()[1:6]
+    assert [("Eileen Collins" in line, "unknown" in line) for line in lines] == [
+        (1, 0),
+        (1, 0),
+        (0, 1),
+        (0, 0),
+        (1, 1),
+    ]
+    assert opened(tmp_path / "demo.jpg").size == (1024, 512)
