@@ -10,6 +10,7 @@ import cmath
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -28,8 +29,8 @@ _OVERLAP = 64
 _LARGEST = 256  # The search at one scale misses faces much wider than this.
 
 _PROMISING = 0.75  # Worth a third look.
-_CONFIRMED = 0.83  # A face, after a second look.
-_SURE = 0.88  # A face, without one.
+_CONFIRMED = 0.83  # A face.
+_SURE = 0.88  # Needs no second look to be believed.
 _GOOD_WIDTHS = (32, 160)
 
 _WINDOW = 96
@@ -101,9 +102,13 @@ class Detector:
 
     def _confirm(self, picture: Picture, faces: list[Sighting]) -> list[Sighting]:
         """Look at each face by itself, turning it until it seems upright. Returns those that are faces."""
-        confirmed = {key: face for key, face in enumerate(faces) if face.score >= _SURE}
-        pending = {key: _window(face, _turn(face.tilt)) for key, face in enumerate(faces)}
         middle, finest = complex(_WINDOW, _WINDOW) / 2, next(_factors(picture))
+        # The search alone vouches for a face that it saw large enough, should the look lose it.
+        vouched = (
+            face.score >= (_CONFIRMED if face.width >= _GOOD_WIDTHS[0] * finest else _SURE) for face in faces
+        )
+        confirmed = dict(compress(enumerate(faces), vouched))
+        pending = {key: _window(face, _turn(face.tilt)) for key, face in enumerate(faces)}
         for _ in range(_LOOKS):
             looks, pending = pending, {}
             windows = np.stack([align.cut(picture, *place, _WINDOW, finest) for place in looks.values()])
