@@ -20,13 +20,10 @@ VERSION = "1"
 
 CROP_SIZE = 112
 
-TEMPLATE: Floats = (
-    np.array(
-        [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]],
-        np.float32,
-    )
-    / np.float32(CROP_SIZE)
-)
+TEMPLATE: Floats = np.array(
+    [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]],
+    np.float32,
+) / np.float32(CROP_SIZE)
 """Where ArcFace-style embedders expect the five landmarks, as shares of the crop's side."""
 
 _MIDDLE = complex(*TEMPLATE.mean(axis=0))

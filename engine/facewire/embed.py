@@ -16,6 +16,7 @@ from facewire.errors import FacewireError, Reason
 from facewire.images import Picture
 from facewire.models.calibration import Calibration
 from facewire.models.sources import Models
+from facewire.models.weights import Weights
 from facewire.plugin import Network, Recognizer, Restorer
 from facewire.registry import blame
 from facewire.runtime import Runtime
@@ -27,9 +28,12 @@ A = TypeVar("A", bound=Array)
 class Embedder:
     """The restorers in use, then the embedding network."""
 
-    def __init__(self, runtime: Runtime, models: Models, restorers: Sequence[Restorer]) -> None:
+    def __init__(
+        self, runtime: Runtime, models: Models, weights: Weights, restorers: Sequence[Restorer]
+    ) -> None:
         self.runtime = runtime
         self.models = models
+        self.weights = weights
         self.restorers = restorers
 
     def __call__(self, faces: FrameFaces) -> Floats:
@@ -93,7 +97,7 @@ class FrameFaces:
         return self._crops[key]
 
     def run(self, network: Network, batch: Array) -> list[Array]:
-        return self._embedder.runtime.run(network, batch)
+        return self._embedder.runtime.run(self._embedder.weights.network(network), batch)
 
 
 class Encoder:
@@ -102,11 +106,14 @@ class Encoder:
     def __init__(self, recognizer: Recognizer, embedder: Embedder) -> None:
         self.name = recognizer.name
         self._recognizer = recognizer
-        weights = embedder.models.embedder_sha256
-        unrestored = [weights, align.VERSION, *_identity(recognizer)]
-        self.fingerprint = _digest(unrestored + [x for part in embedder.restorers for x in _identity(part)])
+        source, weights = embedder.models.embedder_sha256, embedder.weights
+        unrestored = [source, align.VERSION, *_identity(recognizer, weights)]
+        self.fingerprint = _digest(
+            unrestored + [x for part in embedder.restorers for x in _identity(part, weights)]
+        )
         self.calibration_path = settings.home_dir() / "calibrations" / f"{_digest(unrestored)}.json"
-        self._shipped: Path | None = recognizer.calibrations.get(weights)
+        retrained = any(weights.network(network) != network for network in recognizer.networks)
+        self._shipped = weights.calibration(self.name) if retrained else recognizer.calibrations.get(source)
         self._calibration: Calibration | None = None
 
     def __call__(self, faces: FrameFaces) -> Floats:
@@ -131,8 +138,12 @@ class Encoder:
         return self._calibration
 
 
-def _identity(part: Recognizer | Restorer) -> list[str]:
-    return [part.name, str(part.version), *(files.sha256(network.path) for network in part.networks)]
+def _identity(part: Recognizer | Restorer, weights: Weights) -> list[str]:
+    paths = [weights.network(network).path for network in part.networks]
+    if missing := next((path for path in paths if not path.exists()), None):
+        message = f"{part.name!r} needs {missing.name}. Train it, and name its folder with --weights DIR."
+        raise FacewireError(Reason.MODEL_UNAVAILABLE, message)
+    return [part.name, str(part.version), *map(files.sha256, paths)]
 
 
 def _digest(parts: list[str]) -> str:

@@ -20,6 +20,7 @@ from facewire.embed import Encoder
 from facewire.errors import FacewireError, Reason, about_picture
 from facewire.gallery import Gallery
 from facewire.models import sources
+from facewire.models.weights import Weights
 from facewire.pipeline import Pipeline, describe
 from facewire.plugin import Analyzer
 from facewire.registry import Registry, pick
@@ -36,8 +37,9 @@ class Engine(Api):
     """Runs facewire in this process.
 
     `store` is the gallery's SQLite file, or `":memory:"`; it is opened when first needed. `models` is a
-    folder of model files; without one they come from the hub. Both default to `FACEWIRE_STORE` and
-    `FACEWIRE_MODELS`. `restorers` names the restorers to apply, and `cores` limits the cores used.
+    folder of model files; without one they come from the hub. `weights` is a folder that
+    `facewire train` wrote. They default to `FACEWIRE_STORE`, `FACEWIRE_MODELS` and `FACEWIRE_WEIGHTS`.
+    `restorers` names the restorers to apply, and `cores` limits the cores used.
     `int8=False` runs every network in float. With `preload=False` the models load when first needed.
     """
 
@@ -46,6 +48,7 @@ class Engine(Api):
         store: str | os.PathLike[str] | None = None,
         models: str | os.PathLike[str] | None = None,
         *,
+        weights: str | os.PathLike[str] | None = None,
         restorers: Sequence[str] = (),
         cores: int | None = None,
         int8: bool = True,
@@ -65,6 +68,7 @@ class Engine(Api):
         self.cores = cores or settings.cores()
         self._runtime = EmbeddedRuntime(self.cores, int8=int8)
         self._registry = Registry()
+        self._weights = Weights(weights, self._registry.networks)
         # Two a core, so that none idles while a worker waits for the disk or for Python.
         self.workers = ThreadPoolExecutor(2 * self.cores, "facewire")
         self._sessions: weakref.WeakSet[Session] = weakref.WeakSet()
@@ -82,7 +86,9 @@ class Engine(Api):
     def pipeline(self) -> Pipeline:
         return self._part(
             "pipeline",
-            lambda: Pipeline(self._runtime, sources.locate(self._models), self._registry, self._restorers),
+            lambda: Pipeline(
+                self._runtime, sources.locate(self._models), self._weights, self._registry, self._restorers
+            ),
         )
 
     @property

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from facewire import detect, images
 from facewire.embed import Embedder, Encoder, FrameFaces
 from facewire.models.sources import Models
+from facewire.models.weights import Weights
 from facewire.plugin import Analyzer, Attribute
 from facewire.registry import Registry, blame, pick
 from facewire.runtime import Runtime
@@ -16,15 +17,15 @@ from facewire.types import Face, Payload
 
 class Pipeline:
     def __init__(
-        self, runtime: Runtime, models: Models, registry: Registry, restorers: Sequence[str]
+        self, runtime: Runtime, models: Models, weights: Weights, registry: Registry, restorers: Sequence[str]
     ) -> None:
         chosen = [pick(registry.restorers, name, "restorer") for name in restorers]
-        self.embedder = Embedder(runtime, models, chosen)
+        self.embedder = Embedder(runtime, models, weights, chosen)
         self._detector = detect.Detector(runtime, models.detector)
         self._registry = registry
         self._encoders: dict[str, Encoder] = {}
         for network in (models.detector, models.embedder, *(n for part in chosen for n in part.networks)):
-            runtime.load(network)
+            runtime.load(weights.network(network))
 
     def encoder(self, recognizer: str | None) -> Encoder:
         name = recognizer or DEFAULT_RECOGNIZER

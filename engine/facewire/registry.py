@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import pluggy
 
 from facewire.errors import FacewireError, Reason
-from facewire.plugin import Analyzer, Command, Recognizer, Restorer, hookspecs
+from facewire.plugin import Analyzer, Command, Network, Recognizer, Restorer, hookspecs
 from facewire.types import PluginInfo
 
 log = logging.getLogger(__name__)
@@ -39,6 +39,11 @@ class Registry:
                 info = PluginInfo(entry.name, version, error=f"{type(error).__name__}: {error}")
                 log.warning("The plugin %r did not load: %s", info.name, info.error)
             self.plugins.append(info)
+
+    @property
+    def networks(self) -> list[Network]:
+        parts = (*self.recognizers.values(), *self.analyzers.values(), *self.restorers.values())
+        return [network for part in parts for network in part.networks]
 
     def _add(self, name: str, load: Callable[[], object]) -> dict[str, tuple[str, ...]]:
         """Take all that a plugin offers, or none of it. Returns the names of each kind."""

@@ -11,6 +11,15 @@ def register_commands(register: Callable[[Command], None]) -> None:
         "lfw": "Verification accuracy on LFW's 6,000 pairs.",
         "strangers": "How many enrolled people, and how many strangers, get a name.",
         "detection": "Faces found and missed, against dlib-style XML boxes.",
+        "age": "The age attribute's error on UTKFace's test part.",
+        "cross-age": "Matching across years, and among children, on FG-NET.",
+        "cross-age-paper": "The cross-age paper's method on FG-NET people that it did not train on.",
+    }
+    recipes = {
+        "age": "The small network behind the age attribute.",
+        "age-invariant": "The cross-age paper's Siamese ResNet, with its texture features.",
     }
     for name, summary in evaluations.items():
-        register(Command("eval", name, f"facewire_training.evaluations.{name}:evaluate", summary))
+        register(Command("eval", name, f"{__name__}.evaluations.{name.replace('-', '_')}:evaluate", summary))
+    for name, summary in recipes.items():
+        register(Command("train", name, f"{__name__}.recipes.{name.replace('-', '_')}:train", summary))

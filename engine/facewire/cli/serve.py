@@ -20,6 +20,10 @@ def serve(
     ] = settings.DEFAULT_ADDRESS,
     store: Store = None,
     models: Models = None,
+    weights: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="What `facewire train` wrote. Default: FACEWIRE_WEIGHTS."),
+    ] = None,
     restorers: Annotated[
         list[str] | None,
         typer.Option("--restorer", envvar="FACEWIRE_RESTORERS", metavar="NAME", help="A restorer to apply."),
@@ -53,6 +57,6 @@ def serve(
     tls = (tls_key.read_bytes(), tls_cert.read_bytes()) if tls_key and tls_cert else None
     access = Access(listen, os.environ.get("FACEWIRE_API_KEY"), tls, insecure)
     cv2.setNumThreads(0)  # The workers already fill the cores.
-    with facewire.Engine(store, models, restorers=restorers or (), cores=cores) as engine:
+    with facewire.Engine(store, models, weights=weights, restorers=restorers or (), cores=cores) as engine:
         engine.load_collections()
         asyncio.run(server.serve(engine, access, lambda address: output.say(f"Listening on {address}")))

@@ -1,0 +1,33 @@
+"""A folder written by `facewire train`, whose files take the place of what plugins ship."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from facewire.errors import FacewireError, Reason
+from facewire.plugin import Network
+
+
+class Weights:
+    """`NAME.onnx` replaces the network of that name, and `NAME.calibration.json` that recognizer's table."""
+
+    def __init__(self, given: str | os.PathLike[str] | None, declared: Iterable[Network]) -> None:
+        given = given or os.environ.get("FACEWIRE_WEIGHTS")
+        self._folder = Path(given).expanduser() if given else None
+        files = {path.stem: path for path in self._folder.glob("*.onnx")} if self._folder else {}
+        self._replaced = {n: replace(n, path=files[n.name]) for n in declared if n.name in files}
+        if self._folder and not files:
+            raise FacewireError(Reason.MODEL_UNAVAILABLE, f"There is no .onnx file in {self._folder}.")
+        if unknown := sorted(files.keys() - {network.name for network in self._replaced}):
+            message = f"No installed plugin has a network named {unknown[0]!r}, so {files[unknown[0]]} is of no use."
+            raise FacewireError(Reason.BAD_MODEL, message)
+
+    def network(self, declared: Network) -> Network:
+        return self._replaced.get(declared, declared)
+
+    def calibration(self, recognizer: str) -> Path | None:
+        path = self._folder and self._folder / f"{recognizer}.calibration.json"
+        return path if path and path.exists() else None

@@ -1,0 +1,1 @@
+"""What `facewire train` runs."""
