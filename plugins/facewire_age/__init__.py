@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from facewire.plugin import Analyzer, Recognizer, hookimpl
+from facewire_age.paper import DcalbpSiamese
 
 
 @hookimpl
 def register_recognizers(register: Callable[[Recognizer], None]) -> None:
-    pass
+    register(DcalbpSiamese())
 
 
 @hookimpl
