@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from facewire import Box, FacewireError, Reason, files
+from facewire import Box, FacewireError, Reason, files, folders
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,21 @@ class Portrait:
     age: int
     gender: int
     group: int
+
+
+@dataclass(frozen=True)
+class Photo:
+    """An FG-NET picture."""
+
+    path: Path
+    person: int
+    age: int
+
+
+@dataclass(frozen=True)
+class Labelled:
+    path: Path
+    label: str
 
 
 @dataclass(frozen=True)
@@ -37,6 +52,28 @@ def utkface(folder: Path) -> tuple[list[Portrait], list[Portrait]]:
     if not portraits:
         raise FacewireError(Reason.NOT_FOUND, f"{folder} has no files named like AGE_GENDER_GROUP_DATE.jpg.")
     return [portrait for i, portrait in enumerate(portraits) if i % 10], portraits[::10]
+
+
+def fgnet(folder: Path) -> list[Photo]:
+    """The pictures in name order: `images/012A07.JPG` is person 12 at the age of 7."""
+    photos = [
+        Photo(path, *map(int, labels.groups()))
+        for path in sorted(folder.glob("images/*"))
+        if (labels := re.fullmatch(r"(\d{3})A(\d\d)[a-z]?\.jpg", path.name, re.IGNORECASE))
+    ]
+    if not photos:
+        raise FacewireError(Reason.NOT_FOUND, f"{folder} has no files named like images/012A07.JPG.")
+    return photos
+
+
+def labelled(folder: Path) -> list[Labelled]:
+    """The pictures in a folder with one subfolder a label."""
+    pictures = []
+    for label, path in folders.people(folder):
+        if label is None:
+            raise FacewireError(Reason.INVALID_ARGUMENT, f"{path} has no label: move it into a subfolder.")
+        pictures.append(Labelled(path, label))
+    return pictures
 
 
 def lfw_pairs(folder: Path, listing: Path) -> list[list[Pair]]:

@@ -13,18 +13,14 @@ import cv2
 import numpy as np
 import typer
 
-from facewire import align, images, settings
-from facewire.detect import Detector
-from facewire.models import graphs, reference
-from facewire.plugin import Network
-from facewire.runtime.embedded import EmbeddedRuntime
+from facewire.models import reference
 from facewire.types import Pixels
 from facewire_training.datasets import Portrait, utkface
+from facewire_training.kit.crops import UTKFACE_PADDING, Aligner
 
 AGE_BANDS = (1, 2, 3, 4, 6, 8, 10, 13, 16, 19, 23, 27, 32, 38, 45, 52, 60, 68, 76, 85)
 A_BAND = 20
 AVERAGED = 4
-_PADDING = 64
 
 
 def main(
@@ -34,7 +30,7 @@ def main(
     seed: int = 0,
 ) -> None:
     """Average UTKFace training faces in fours, evenly over age bands, genders and the set's groups."""
-    find = Detector(EmbeddedRuntime(settings.cores()), Network("detector", detector, graphs.detector))
+    aligner = Aligner(padding=UTKFACE_PADDING, detector=detector)
     random = np.random.default_rng(seed)
     cells: dict[int, dict[tuple[int, int], list[Portrait]]] = defaultdict(lambda: defaultdict(list))
     for portrait in utkface(data)[0]:
@@ -42,7 +38,7 @@ def main(
 
     averages: list[tuple[float, Pixels]] = []
     for _, band in sorted(cells.items()):
-        sources = [_averages(band[cell], find, random) for cell in sorted(band)]
+        sources = [_averages(band[cell], aligner, random) for cell in sorted(band)]
         turns = (next(source, None) for source in islice(cycle(sources), A_BAND * len(sources)))
         averages += islice(filter(None, turns), A_BAND)
     ages, crops = zip(*sorted(averages, key=lambda average: average[0]), strict=True)
@@ -58,17 +54,14 @@ def main(
 
 
 def _averages(
-    portraits: list[Portrait], find: Detector, random: np.random.Generator
+    portraits: list[Portrait], aligner: Aligner, random: np.random.Generator
 ) -> Iterator[tuple[float, Pixels]]:
     """Mean ages and mean faces. No picture is used twice."""
     ages, crops = [], []
     for position in random.permutation(len(portraits)):
-        # UTKFace is cropped more tightly than an embedder's input, so its edges are drawn out.
-        pixels = images.decode(portraits[position].path.read_bytes()).reduced()
-        picture = images.Picture(np.pad(pixels, ((_PADDING, _PADDING), (_PADDING, _PADDING), (0, 0)), "edge"))
-        if found := find(picture):
+        if (crop := aligner.crop(portraits[position].path)) is not None:
             ages.append(portraits[position].age)
-            crops.append(align.crop(picture, found[0].landmarks))
+            crops.append(crop)
         if len(crops) == AVERAGED:
             yield float(np.mean(ages)), np.mean(crops, axis=0).round().astype(np.uint8)
             ages, crops = [], []

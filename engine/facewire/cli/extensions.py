@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import pkgutil
-from typing import Literal
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal
 
 import typer
 
 from facewire.cli import output
 from facewire.cli.options import Json, Server, connect
+from facewire.errors import FacewireError, Reason
+
+if TYPE_CHECKING:
+    from facewire.plugin import Command
+
+_TRAIN_EXTRA = {"matplotlib", "onnxscript", "sklearn", "torch"}
 
 
 def plugins(as_json: Json = False, server: Server = None) -> None:
@@ -38,5 +45,17 @@ def add_group(app: typer.Typer, group: Literal["train", "eval"], summary: str) -
                 output.say("No installed plugin offers one.")
             return
         chosen = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-        chosen.command()(pkgutil.resolve_name(pick(commands, name, f"{group} command").target))
+        chosen.command()(_load(pick(commands, name, f"{group} command")))
         chosen(arguments, prog_name=f"facewire {group} {name}")
+
+
+def _load(command: Command) -> Callable[..., object]:
+    try:
+        function: Callable[..., object] = pkgutil.resolve_name(command.target)
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        message = f"`facewire {command.group} {command.name}` needs {package}, which is not installed."
+        if package in _TRAIN_EXTRA:
+            message += " It comes with the `train` extra: pip install 'facewire[train]'"
+        raise FacewireError(Reason.UNSUPPORTED, message) from error
+    return function

@@ -1,0 +1,1 @@
+"""What every recipe shares: `crops`, `loop`, `losses`, `teacher`, `export`, `card` and `options`."""

@@ -1,0 +1,37 @@
+"""The page that goes with a trained network."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from facewire import files
+
+
+def write_card(
+    network: Path,
+    *,
+    summary: str,
+    data: str,
+    terms: str,
+    retrain: str,
+    settings: Mapping[str, object],
+    results: Mapping[str, object],
+) -> None:
+    """Write NAME.md beside NAME.onnx. `retrain` is the command; the other texts are Markdown."""
+    sections = [
+        f"# {network.name}",
+        summary,
+        f"{network.stat().st_size:,} bytes; SHA-256 `{files.sha256(network)}`.",
+        *("## Training data", data),
+        *("## Terms", terms),
+        *("## Settings", _table("Setting", settings)),
+        *(("## Results", _table("Measure", results)) if results else ()),
+        *("## Retraining", f"```sh\n{retrain}\nfacewire serve --weights DIR\n```"),
+    ]
+    files.write_whole(network.with_suffix(".md"), ("\n\n".join(sections) + "\n").encode())
+
+
+def _table(heading: str, rows: Mapping[str, object]) -> str:
+    lines = (f"| {name.replace('_', ' ')} | {value} |" for name, value in rows.items())
+    return "\n".join([f"| {heading} | Value |", "|---|---|", *lines])

@@ -1,0 +1,85 @@
+"""Aligned crops of a data set, made as the engine makes them, once, and kept in the cache."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from facewire import FacewireError, Reason, align, files, images, settings
+from facewire.cli import output
+from facewire.detect import Detector
+from facewire.models import graphs, sources
+from facewire.plugin import Network
+from facewire.runtime.embedded import EmbeddedRuntime
+from facewire.types import Array, Pixels
+
+UTKFACE_PADDING = 64
+"""UTKFace is cropped more tightly than an embedder's input, so its edges are drawn out by this much."""
+
+
+@dataclass(frozen=True)
+class Crops:
+    """One row a picture. `pixels` is uint8 BGR, mapped from disk, and black where `found` is false."""
+
+    pixels: Pixels
+    found: Array
+    digest: str
+    """Covers the pictures' contents and order, the detector and the crop's geometry."""
+
+
+class Aligner:
+    """Crops a picture's most prominent face. `detector` is a YuNet file; by default, the engine's own."""
+
+    def __init__(
+        self, size: int = align.CROP_SIZE, margin: float = 0, padding: int = 0, detector: Path | None = None
+    ) -> None:
+        network = (
+            Network("detector", detector, graphs.detector) if detector else sources.locate(None).detector
+        )
+        self._find = Detector(EmbeddedRuntime(1), network)
+        self._size, self._margin, self._padding = size, margin, padding
+        self._identity = [align.VERSION, files.sha256(network.path), size, float(margin), padding]
+
+    def crop(self, path: Path) -> Pixels | None:
+        try:
+            picture = images.decode(path.read_bytes())
+        except FacewireError as error:
+            raise FacewireError(error.reason, f"{path}: {error.message}") from error
+        if self._padding:
+            around = (self._padding, self._padding)
+            picture = images.Picture(np.pad(picture.reduced(), (around, around, (0, 0)), "edge"))
+        found = self._find(picture)
+        return align.crop(picture, found[0].landmarks, self._size, self._margin) if found else None
+
+    def cached(self, paths: Sequence[Path]) -> Crops:
+        """The crops of all `paths`. Of several processes that ask, one does the work."""
+        key = json.dumps([*self._identity, *map(files.sha256, paths)])
+        digest = hashlib.sha256(key.encode()).hexdigest()[:16]
+        folder = settings.cache_dir() / "crops" / digest
+        folder.mkdir(parents=True, exist_ok=True)
+        pixels, found = folder / "pixels.npy", folder / "found.json"
+        with FileLock(folder / "lock"):
+            if not (found.exists() and pixels.exists()):
+                found.unlink(missing_ok=True)  # Written last, it says that the pixels are whole.
+                files.write_whole(found, json.dumps(self._fill(pixels, paths)).encode())
+        crops = Crops(np.load(pixels, mmap_mode="r"), np.array(json.loads(found.read_bytes()), bool), digest)
+        if not crops.found.any():
+            raise FacewireError(Reason.NO_FACE, f"No face was found in any of the {len(paths)} pictures.")
+        return crops
+
+    def _fill(self, file: Path, paths: Sequence[Path]) -> list[bool]:
+        shape = len(paths), self._size, self._size, 3
+        pixels = np.lib.format.open_memmap(file, "w+", np.uint8, shape)
+        found = []
+        for row, path in enumerate(output.progress(paths, len(paths), "Aligning")):
+            if (crop := self.crop(path)) is not None:
+                pixels[row] = crop
+            found.append(crop is not None)
+        pixels.flush()
+        return found

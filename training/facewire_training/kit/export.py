@@ -1,0 +1,64 @@
+"""From a PyTorch network to an ONNX file that the engine is known to run alike."""
+
+from __future__ import annotations
+
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from facewire import FacewireError, Reason, files
+from facewire.plugin import Network
+from facewire.runtime.embedded import EmbeddedRuntime
+from facewire.types import Array
+
+TOLERANCE = 1e-3
+"""How far an output may stray from PyTorch's, as a share of that output's largest value."""
+
+
+def normalised(pixels: Tensor) -> Tensor:
+    """The first step of our networks: uint8 (n, height, width, channels) to channels first, −1 to 1."""
+    return (pixels.float() / 127.5 - 1).permute(0, 3, 1, 2)
+
+
+def export(network: nn.Module, samples: Array, path: Path) -> None:
+    """Write `network`, with a free batch axis, if the engine's runtime agrees with it on `samples`."""
+    batch = torch.tensor(samples)
+    data = _convert(network.eval(), batch)
+    with torch.no_grad():
+        outputs = network(batch)
+    expected = [outputs] if isinstance(outputs, Tensor) else outputs
+    actual = EmbeddedRuntime(1).run(Network(path.stem, path, lambda _: data), samples)
+    for ours, theirs in zip((each.numpy() for each in expected), actual, strict=True):
+        if ours.shape != theirs.shape or not np.abs(ours - theirs).max() <= TOLERANCE * np.abs(ours).max():
+            raise FacewireError(
+                Reason.BAD_MODEL, f"{path.name} would not give PyTorch's answers, so it was not written."
+            )
+    files.write_whole(path, data)
+
+
+def _convert(network: nn.Module, batch: Tensor) -> bytes:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        program = torch.onnx.export(
+            network,
+            (torch.cat([batch[:1], batch[-1:]]),),  # An axis of length one would be fixed.
+            input_names=["pixels"],
+            dynamic_shapes=[{0: "batch"}],
+            opset_version=18,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    graph = model.graph
+    # The exporter notes source lines, with the paths of the machine that ran it.
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del part.metadata_props[:]
+    del graph.value_info[:]
+    onnx.checker.check_model(model)
+    return bytes(model.SerializeToString())

@@ -1,0 +1,26 @@
+"""The command-line options that recipes share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+DeviceName = Literal["auto", "cpu", "cuda"]
+PrecisionName = Literal["auto", "float32", "bfloat16", "float16"]
+
+Data = Annotated[
+    Path, typer.Option(metavar="DIR", exists=True, file_okay=False, help="The data set's folder.")
+]
+Out = Annotated[
+    Path,
+    typer.Option(metavar="DIR", file_okay=False, help="For the result, and the checkpoint to resume from."),
+]
+Detector = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", exists=True, dir_okay=False, help="A YuNet file to align with. Default: the engine's."
+    ),
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
+Device = Annotated[DeviceName, typer.Option(help="auto is CUDA where there is one.")]
+Precision = Annotated[PrecisionName, typer.Option(help="auto is mixed on CUDA, and float32 on a CPU.")]
