@@ -1,6 +1,7 @@
 """The cross-age paper's method: its features, its recipe, and the recognizer that serves it."""
 
 import numpy as np
+import pytest
 import skimage.feature
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,11 +21,15 @@ def code_by_the_book(window):
     return min(int(bits[turn:] + bits[:turn], 2) for turn in (0, 2, 4, 6))
 
 
-def test_the_papers_worked_example_gives_45_however_it_is_turned():
-    # The top, right, bottom and left sides average 56, 59, 31 and 43.
-    window = np.array([[50, 58, 60], [49, 50, 87], [30, 33, 30]], np.uint8)
+@pytest.mark.parametrize(("bottom", "code"), [(41, 45), (31, 41)])
+def test_the_papers_worked_example_however_it_is_turned(bottom, code):
+    """The sides average 56, 59, `bottom` and 43.
+
+    The paper prints 31, but its t = 7.75, and so its code 45, follow from 41. With 31, t is 10.25.
+    """
+    window = np.array([[50, 58, 60], [49, 50, 87], [30, 3 * bottom - 60, 30]], np.uint8)
     turned = np.stack([np.rot90(window, turns) for turns in range(4)])
-    assert texture.dcalbp(turned).ravel().tolist() == [45] * 4
+    assert texture.dcalbp(turned).ravel().tolist() == [code] * 4
 
 
 def test_there_are_70_codes():
