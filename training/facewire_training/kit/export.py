@@ -58,7 +58,7 @@ def _convert(network: nn.Module, batch: Tensor) -> bytes:
     graph = model.graph
     # The exporter notes source lines, with the paths of the machine that ran it.
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
-        del part.metadata_props[:]
+        part.ClearField("metadata_props")
     del graph.value_info[:]
     onnx.checker.check_model(model)
     return bytes(model.SerializeToString())

@@ -1,0 +1,51 @@
+"""Makes clean, tightly cropped training faces look like those in ordinary photos."""
+
+from __future__ import annotations
+
+import cmath
+from typing import cast
+
+import cv2
+import numpy as np
+
+from facewire import align, images
+from facewire.types import Array, Pixels
+
+
+def jittered(crop: Pixels, centre: complex, side: float, size: int, random: np.random.Generator) -> Pixels:
+    """A square of `crop` in `size` pixels: moved, turned and scaled a little, and mirrored half the time."""
+    x, y, zoom, turn = random.normal(0, (0.025 * side, 0.025 * side, 0.05, 0.06))
+    top = side * cmath.exp(complex(zoom, turn))
+    square = align.cut(images.Picture(crop), centre + complex(x, y), top, size)
+    return cast(Pixels, cv2.flip(square, 1)) if random.random() < 0.5 else square
+
+
+def degraded(face: Pixels, random: np.random.Generator) -> Pixels:
+    """Other light and colour, and perhaps grey, few pixels, JPEG blocks, noise, a patch or a cut edge."""
+    size = len(face)
+    if random.random() < 0.3:
+        side = round(size * random.uniform(0.15, 0.7))
+        small: Array = cv2.resize(face, (side, side), interpolation=cv2.INTER_AREA)
+        if random.random() < 0.4:
+            jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(40, 95))])[1]
+            small = cast(Pixels, cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
+        face = cast(Pixels, cv2.resize(small, (size, size)))
+    face = cast(Pixels, cv2.transform(face, _colour_matrix(random)))
+    if random.random() < 0.15:
+        grain = random.standard_normal((size, size, 1), np.float32) * random.uniform(2, 9)
+        face = (face + grain).clip(0, 255).astype(np.uint8)
+    if random.random() < 0.25:
+        (top, left), (height, width) = random.integers(size, size=2), random.integers(size // 8, size // 3, 2)
+        face[top : top + height, left : left + width] = random.integers(256, size=3)
+    if random.random() < 0.2:
+        np.rot90(face, int(random.integers(4)))[: random.integers(1, size // 7)] = 0
+    return face
+
+
+def _colour_matrix(random: np.random.Generator) -> Array:
+    """Saturation, tint, contrast and brightness as one affine map of BGR."""
+    saturation = 0 if random.random() < 0.2 else random.uniform(0.6, 1.3)
+    mix = saturation * np.eye(3) + (1 - saturation) * np.array([0.114, 0.587, 0.299])
+    contrast = random.uniform(0.65, 1.25)
+    gains = contrast * random.normal(1, 0.04, (3, 1))
+    return np.hstack([gains * mix, np.full((3, 1), 128 * (1 - contrast) + random.normal(0, 16))])
