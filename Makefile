@@ -1,5 +1,6 @@
 # Each target does its own set-up. PYTHON must be 3.11 or newer.
 PYTHON ?= python3
+TORCH ?= torch==2.13.0
 BIN := .venv/bin
 GENERATED := engine/facewire/v1
 BUF ?= $(or $(shell command -v buf),.cache/tools/bin/buf)
@@ -31,7 +32,7 @@ proto: .venv/lint.installed
 	$(call PROTOC,engine)
 
 .venv/%.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --editable '.[$*]' $(if $(filter demo,$*),,'$(TORCH)')
 	@touch $@
 
 $(BIN)/python:

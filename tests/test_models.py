@@ -184,6 +184,6 @@ def test_only_mislabelled_pictures_are_left_out():
 
 
 def test_the_reference_faces_span_the_ages():
-    crops, ages = reference.load()
+    crops, ages = reference.crops(), reference.ages()
     assert crops.shape == (len(ages), 112, 112, 3) == (400, 112, 112, 3)
     assert np.histogram(ages, [0, 3, 7, 13, 20, 40, 60, 120])[0].min() >= 30

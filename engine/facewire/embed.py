@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from pathlib import Path
+from functools import cached_property
 from typing import Literal, TypeVar
 
 import cv2
@@ -14,6 +14,7 @@ from facewire import align, files, settings
 from facewire.detect import Detection
 from facewire.errors import FacewireError, Reason
 from facewire.images import Picture
+from facewire.models import reference
 from facewire.models.calibration import Calibration
 from facewire.models.sources import Models
 from facewire.models.weights import Weights
@@ -44,8 +45,19 @@ class Embedder:
                 if (restored.shape, restored.dtype) != (crops.shape, crops.dtype):
                     raise ValueError(f"restore returned {restored.dtype} shaped {restored.shape}")
             crops = restored
-        vectors = self.runtime.run(self.models.embedder, _to_rgb(crops))[0].reshape(len(crops), -1)
-        return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors))[:, None], np.float32)
+        return _unit(self.runtime.run(self.models.embedder, _to_rgb(crops))[0])
+
+
+class ReferenceFaces:
+    """Implements `facewire.plugin.Reference`."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self.ages = reference.ages()
+        self._embedder = embedder
+
+    @cached_property
+    def embeddings(self) -> Floats:
+        return _unit(reference.embeddings(self._embedder.runtime, self._embedder.models.embedder))
 
 
 class FrameFaces:
@@ -115,6 +127,7 @@ class Encoder:
         retrained = any(weights.network(network) != network for network in recognizer.networks)
         self._shipped = weights.calibration(self.name) if retrained else recognizer.calibrations.get(source)
         self._calibration: Calibration | None = None
+        recognizer.adapt(ReferenceFaces(embedder))
 
     def __call__(self, faces: FrameFaces) -> Floats:
         with blame(self.name):
@@ -148,6 +161,11 @@ def _identity(part: Recognizer | Restorer, weights: Weights) -> list[str]:
 
 def _digest(parts: list[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+
+
+def _unit(outputs: Array) -> Floats:
+    vectors = outputs.reshape(len(outputs), -1)
+    return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors))[:, None], np.float32)
 
 
 def _to_rgb(crops: Pixels) -> Pixels:

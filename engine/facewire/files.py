@@ -1,8 +1,15 @@
 """Small jobs on files."""
 
 import hashlib
+import logging
 import uuid
+import zipfile
 from pathlib import Path
+
+log = logging.getLogger(__name__)
+
+DAMAGED = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile)
+"""What reading a missing or damaged `.npz` file can raise. The format has its own checksums."""
 
 
 def sha256(path: Path) -> str:
@@ -19,3 +26,11 @@ def write_whole(path: Path, data: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def cache(path: Path, data: bytes) -> None:
+    """Like `write_whole`, for what can be made again: a failure costs only time."""
+    try:
+        write_whole(path, data)
+    except OSError as error:
+        log.warning("Every start will be slower, because the cache cannot be written: %s", error)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping, Sequence
 
 from facewire import detect, images
@@ -24,16 +25,16 @@ class Pipeline:
         self._detector = detect.Detector(runtime, models.detector)
         self._registry = registry
         self._encoders: dict[str, Encoder] = {}
+        self._adapting = threading.Lock()
         for network in (models.detector, models.embedder, *(n for part in chosen for n in part.networks)):
             runtime.load(weights.network(network))
 
     def encoder(self, recognizer: str | None) -> Encoder:
         name = recognizer or DEFAULT_RECOGNIZER
         if name not in self._encoders:
-            with blame(name):
-                self._encoders[name] = Encoder(
-                    pick(self._registry.recognizers, name, "recognizer"), self.embedder
-                )
+            chosen = pick(self._registry.recognizers, name, "recognizer")
+            with self._adapting, blame(name):
+                self._encoders[name] = self._encoders.get(name) or Encoder(chosen, self.embedder)
         return self._encoders[name]
 
     def find(self, image: Payload, aligned: bool) -> FrameFaces:

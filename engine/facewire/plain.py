@@ -4,15 +4,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from facewire.models.reference import DATA
-from facewire.models.sources import SFACE
-from facewire.plugin import Faces, Recognizer, hookimpl
-from facewire.types import Floats
+from facewire.plugin import SFACE_SHA256, Faces, Floats, Recognizer, hookimpl
 
 
 class Plain(Recognizer):
     name = "plain"
     version = "1"
-    calibrations: Mapping[str, Path] = {SFACE.sha256: DATA / "sface-plain.json"}
+    calibrations: Mapping[str, Path] = {SFACE_SHA256: DATA / "sface-plain.json"}
 
     def encode(self, faces: Faces) -> Floats:
         return faces.embeddings

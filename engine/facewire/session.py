@@ -90,7 +90,7 @@ class Session:
     def _answer(self, image: Payload, result: FrameResult) -> FrameResult:
         try:
             result.faces = self._work(image)
-        except Exception as error:
+        except BaseException as error:  # Even a plugin's SystemExit, which would leave the reader waiting.
             # A new error, since the raised one's traceback would keep the frame's pixels alive.
             told = public(error)
             result.error = FacewireError(told.reason, told.message, **told.metadata)

@@ -6,7 +6,7 @@ from pathlib import Path
 import platformdirs
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
-DEFAULT_RECOGNIZER = "plain"
+DEFAULT_RECOGNIZER = "age-invariant"
 
 VERIFY_RATE = 1e-4
 SEARCH_RATE = 0.01

@@ -11,7 +11,7 @@ from pathlib import Path
 from facewire import files, settings
 from facewire.errors import FacewireError, Reason
 from facewire.models import graphs, reference
-from facewire.plugin import Network
+from facewire.plugin import SFACE_SHA256, Network
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ YUNET = Pinned(
 SFACE = Pinned(
     "opencv/face_recognition_sface",
     "face_recognition_sface_2021dec_int8bq.onnx",
-    "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
+    SFACE_SHA256,
 )
 
 

@@ -22,7 +22,7 @@ class Weights:
         if self._folder and not files:
             raise FacewireError(Reason.MODEL_UNAVAILABLE, f"There is no .onnx file in {self._folder}.")
         if unknown := sorted(files.keys() - {network.name for network in self._replaced}):
-            message = f"No installed plugin has a network named {unknown[0]!r}, so {files[unknown[0]]} is of no use."
+            message = f"No installed plugin has a network for {files[unknown[0]]} to replace."
             raise FacewireError(Reason.BAD_MODEL, message)
 
     def network(self, declared: Network) -> Network:

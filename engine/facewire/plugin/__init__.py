@@ -1,19 +1,33 @@
 """All that a plugin needs to import."""
 
 from facewire.errors import FacewireError, Reason
-from facewire.plugin.contracts import Analyzer, Command, Faces, Network, Recognizer, Restorer
+from facewire.plugin.contracts import (
+    SFACE_SHA256,
+    Analyzer,
+    Command,
+    Faces,
+    Network,
+    Recognizer,
+    Reference,
+    Restorer,
+)
 from facewire.plugin.hookspecs import hookimpl
-from facewire.types import Attribute
+from facewire.types import Array, Attribute, Floats, Pixels
 
 __all__ = [
+    "SFACE_SHA256",
     "Analyzer",
+    "Array",
     "Attribute",
     "Command",
     "Faces",
     "FacewireError",
+    "Floats",
     "Network",
+    "Pixels",
     "Reason",
     "Recognizer",
+    "Reference",
     "Restorer",
     "hookimpl",
 ]

@@ -10,6 +10,9 @@ from typing import Literal, Protocol
 
 from facewire.types import Array, Attribute, Floats, Pixels
 
+SFACE_SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
+"""The standard embedder's key in `Recognizer.calibrations`."""
+
 
 @dataclass(frozen=True)
 class Network:
@@ -60,6 +63,18 @@ class Faces(Protocol):
         """The outputs of a network that the plugin declared, each with one row for each row of `batch`."""
 
 
+class Reference(Protocol):
+    """The n reference faces, spread over ages and appearances. Each is an average, and nobody real."""
+
+    @property
+    def ages(self) -> Floats:
+        """In years, shaped (n,)."""
+
+    @property
+    def embeddings(self) -> Floats:
+        """Unit vectors from the float embedder, so that every machine has the same: (n, dimensions)."""
+
+
 class Part(ABC):
     """What recognizers, analyzers and restorers share."""
 
@@ -75,6 +90,9 @@ class Recognizer(Part):
 
     calibrations: Mapping[str, Path] = {}
     """Files written by `facewire models calibrate`, by the SHA-256 of the embedder that each is for."""
+
+    def adapt(self, reference: Reference) -> None:
+        """Derive whatever depends on the embedder. Called once, before `encode`."""
 
     @abstractmethod
     def encode(self, faces: Faces) -> Floats:

@@ -15,5 +15,8 @@ class Runtime(Protocol):
     def run(self, network: Network, batch: Array) -> list[Array]:
         """The network's outputs. Each row depends on the same row of `batch` and on nothing else."""
 
+    def run_in_float(self, network: Network, batch: Array) -> list[Array]:
+        """For what is derived once, and must not depend on the machine. Nothing is kept loaded."""
+
     def close(self) -> None:
         """Free what the loaded networks hold."""

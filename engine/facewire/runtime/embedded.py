@@ -39,5 +39,8 @@ class EmbeddedRuntime:
             self.load(network)
         return self._loaded[network](batch)
 
+    def run_in_float(self, network: Network, batch: Array) -> list[Array]:
+        return Compiled(read(network.onnx()), self._cores)(batch)
+
     def close(self) -> None:
         self._loaded.clear()

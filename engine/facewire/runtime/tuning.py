@@ -6,7 +6,6 @@ import hashlib
 import io
 import logging
 import tempfile
-import zipfile
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -34,17 +33,14 @@ def tuned(network: Network, samples: Callable[[], Array], cores: int) -> Compile
     try:
         if compiled := _checked(path.read_bytes(), cores):
             return compiled
-    except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
+    except files.DAMAGED as error:
         log.debug("No usable tuned network in %s: %s", path, error)
 
     log.info("Tuning the %s network for this processor", network.name)
     model = read(network.onnx())
     for candidate in _candidates(model, samples(), cores):
         if compiled := _checked(candidate, cores):
-            try:
-                files.write_whole(path, candidate)
-            except OSError as error:
-                log.warning("Every start will tune again, because the cache cannot be written: %s", error)
+            files.cache(path, candidate)
             return compiled
     log.warning("The %s network runs in float: in INT8 its answers differ too much", network.name)
     return Compiled(model, cores)
