@@ -6,8 +6,9 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -52,14 +53,20 @@ def server(*arguments: str | Path, env: Mapping[str, str] | None = None) -> Iter
             text=True,
         ) as process:
             try:
-                ready = next(
-                    (line for line in process.stdout or () if line.startswith("Listening on ")), None
-                )
+                lines = iter(process.stdout or ())
+                ready = next((line for line in lines if line.startswith("Listening on ")), None)
                 if ready is None:
                     raise FacewireError(Reason.UNAVAILABLE, "The server did not start; its message is above.")
+                # What a plugin prints must be read, or the pipe fills and the server stalls.
+                threading.Thread(target=_pass_on, args=(lines,), daemon=True).start()
                 yield Server(ready.split()[-1], process)
             finally:
                 process.terminate()
+
+
+def _pass_on(lines: Iterator[str]) -> None:
+    with suppress(ValueError):  # The pipe is closed when the server stops.
+        sys.stderr.writelines(lines)
 
 
 def portraits() -> dict[str, Path]:
