@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from pathlib import Path
+from functools import cached_property
 from typing import Literal, TypeVar
 
 import cv2
@@ -14,8 +14,10 @@ from facewire import align, files, settings
 from facewire.detect import Detection
 from facewire.errors import FacewireError, Reason
 from facewire.images import Picture
+from facewire.models import reference
 from facewire.models.calibration import Calibration
 from facewire.models.sources import Models
+from facewire.models.weights import Weights
 from facewire.plugin import Network, Recognizer, Restorer
 from facewire.registry import blame
 from facewire.runtime import Runtime
@@ -27,9 +29,12 @@ A = TypeVar("A", bound=Array)
 class Embedder:
     """The restorers in use, then the embedding network."""
 
-    def __init__(self, runtime: Runtime, models: Models, restorers: Sequence[Restorer]) -> None:
+    def __init__(
+        self, runtime: Runtime, models: Models, weights: Weights, restorers: Sequence[Restorer]
+    ) -> None:
         self.runtime = runtime
         self.models = models
+        self.weights = weights
         self.restorers = restorers
 
     def __call__(self, faces: FrameFaces) -> Floats:
@@ -40,8 +45,19 @@ class Embedder:
                 if (restored.shape, restored.dtype) != (crops.shape, crops.dtype):
                     raise ValueError(f"restore returned {restored.dtype} shaped {restored.shape}")
             crops = restored
-        vectors = self.runtime.run(self.models.embedder, _to_rgb(crops))[0].reshape(len(crops), -1)
-        return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors))[:, None], np.float32)
+        return _unit(self.runtime.run(self.models.embedder, _to_rgb(crops))[0])
+
+
+class ReferenceFaces:
+    """Implements `facewire.plugin.Reference`."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self.ages = reference.ages()
+        self._embedder = embedder
+
+    @cached_property
+    def embeddings(self) -> Floats:
+        return _unit(reference.embeddings(self._embedder.runtime, self._embedder.models.embedder))
 
 
 class FrameFaces:
@@ -93,7 +109,7 @@ class FrameFaces:
         return self._crops[key]
 
     def run(self, network: Network, batch: Array) -> list[Array]:
-        return self._embedder.runtime.run(network, batch)
+        return self._embedder.runtime.run(self._embedder.weights.network(network), batch)
 
 
 class Encoder:
@@ -102,12 +118,16 @@ class Encoder:
     def __init__(self, recognizer: Recognizer, embedder: Embedder) -> None:
         self.name = recognizer.name
         self._recognizer = recognizer
-        weights = embedder.models.embedder_sha256
-        unrestored = [weights, align.VERSION, *_identity(recognizer)]
-        self.fingerprint = _digest(unrestored + [x for part in embedder.restorers for x in _identity(part)])
+        source, weights = embedder.models.embedder_sha256, embedder.weights
+        unrestored = [source, align.VERSION, *_identity(recognizer, weights)]
+        self.fingerprint = _digest(
+            unrestored + [x for part in embedder.restorers for x in _identity(part, weights)]
+        )
         self.calibration_path = settings.home_dir() / "calibrations" / f"{_digest(unrestored)}.json"
-        self._shipped: Path | None = recognizer.calibrations.get(weights)
+        retrained = any(weights.network(network) != network for network in recognizer.networks)
+        self._shipped = weights.calibration(self.name) if retrained else recognizer.calibrations.get(source)
         self._calibration: Calibration | None = None
+        recognizer.adapt(ReferenceFaces(embedder))
 
     def __call__(self, faces: FrameFaces) -> Floats:
         with blame(self.name):
@@ -131,12 +151,21 @@ class Encoder:
         return self._calibration
 
 
-def _identity(part: Recognizer | Restorer) -> list[str]:
-    return [part.name, str(part.version), *(files.sha256(network.path) for network in part.networks)]
+def _identity(part: Recognizer | Restorer, weights: Weights) -> list[str]:
+    paths = [weights.network(network).path for network in part.networks]
+    if missing := next((path for path in paths if not path.exists()), None):
+        message = f"{part.name!r} needs {missing.name}. Train it, and name its folder with --weights DIR."
+        raise FacewireError(Reason.MODEL_UNAVAILABLE, message)
+    return [part.name, str(part.version), *map(files.sha256, paths)]
 
 
 def _digest(parts: list[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+
+
+def _unit(outputs: Array) -> Floats:
+    vectors = outputs.reshape(len(outputs), -1)
+    return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors))[:, None], np.float32)
 
 
 def _to_rgb(crops: Pixels) -> Pixels:
