@@ -89,6 +89,20 @@ def test_a_refused_picture_changes_nothing(api, collection, picture, reason):
     assert [kept.id for kept in api.faces(collection, "collins")] == [face]
 
 
+def test_a_bystander_does_not_spoil_a_portrait(api, collection):
+    portrait = opened(HOPPER).crop((0, 0, 512, 460))
+    portrait.paste(opened(COLLINS).crop((175, 50, 275, 190)).resize((160, 224)), (0, 120))
+    assert len(api.analyze(portrait)) == 2
+    api.enroll(collection, "hopper", portrait)
+    assert [api.analyze(p, collection=collection)[0].person for p in (HOPPER, COLLINS)] == ["hopper", None]
+
+
+def test_no_group_photo_has_a_main_face(api, collection, data):
+    for path in data.glob("group_photos/2*.jpg"):
+        with fails("SEVERAL_FACES"):
+            api.enroll(collection, "somebody", path)
+
+
 def test_the_same_picture_twice_is_one_face(api, collection):
     assert api.enroll(collection, "collins", COLLINS) == api.enroll(collection, "collins", opened(COLLINS))
     (face,) = api.faces(collection, "collins")

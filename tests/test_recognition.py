@@ -43,8 +43,8 @@ def test_the_client_and_the_engine_agree_exactly(engine, client):
     [
         pytest.param(16, (640, 480), (500, 100), id="far"),
         pytest.param(40, (4000, 3000), (3000, 2000), id="far in 12 megapixels"),
-        pytest.param(90, (1344, 700), (672, 350), id="on the seam of two tiles"),
-        pytest.param(250, (1344, 1344), (672, 672), id="across four tiles"),
+        pytest.param(90, (1344, 600), (608, 300), id="on the seam of two tiles"),
+        pytest.param(250, (1344, 1344), (608, 608), id="across four tiles"),
         pytest.param(400, (640, 640), (320, 320), id="near"),
         pytest.param(200, (210, 250), (105, 125), id="filling a small picture"),
         pytest.param(1900, (2200, 2800), (1100, 1400), id="filling a large picture"),

@@ -81,7 +81,7 @@ def test_two_processes_train_what_one_does(tmp_path):
 
 def test_without_torch_the_message_names_the_extra():
     hidden = "import sys; sys.modules['torch'] = None; from facewire.cli import main; main()"
-    assert "facewire[train]" in run("train", "age", status=2, program=("-c", hidden)).stderr
+    assert "`train` extra" in run("train", "age", status=2, program=("-c", hidden)).stderr
 
 
 def test_the_teacher_matches_its_file_and_passes_gradients(models):

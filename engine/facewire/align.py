@@ -72,7 +72,9 @@ def fit(picture: Picture, size: int, margin: float = 0) -> Pixels:
     """What `crop` gives for a picture that is already a cropped face."""
     border = round(size * margin / (1 + 2 * margin))
     face = resize(picture.reduced(), size - 2 * border, size - 2 * border)
-    return np.pad(face, ((border, border), (border, border), (0, 0))) if border else face
+    if border > 0:
+        return np.pad(face, ((border, border), (border, border), (0, 0)))
+    return face[-border : size - border, -border : size - border]
 
 
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:

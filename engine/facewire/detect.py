@@ -10,7 +10,7 @@ import cmath
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress
+from itertools import groupby
 
 import numpy as np
 
@@ -24,7 +24,8 @@ from facewire.yunet import Sighting
 SEARCH_PIXELS = 3_300_000
 """Larger pictures are searched at a half, a quarter or an eighth of their size."""
 
-_TILE = 704  # Small enough for the processor's cache, and it bounds memory.
+_TILE = 640  # Small enough for the processor's cache, and it bounds memory.
+_GRAIN = 128  # Tiles come in few shapes, since each shape costs a runtime time and memory to set up.
 _OVERLAP = 64
 _LARGEST = 256  # The search at one scale misses faces much wider than this.
 
@@ -32,6 +33,7 @@ _PROMISING = 0.75  # Worth a third look.
 _CONFIRMED = 0.83  # A face.
 _SURE = 0.88  # Needs no second look to be believed.
 _GOOD_WIDTHS = (32, 160)
+_FILLING = 0.4  # A face's width, as a share of the picture's shorter side.
 
 _WINDOW = 96
 _WINDOW_FACE = 52
@@ -84,30 +86,28 @@ class Detector:
     def _search(self, picture: Picture, factor: int) -> Iterator[tuple[Sighting, bool]]:
         """What shows at one scale, each with whether it can do without a second look."""
         pixels = picture.reduced(factor)
-        (height, tops), (width, lefts) = _spans(pixels.shape[0]), _spans(pixels.shape[1])
-        corners = [(left, top) for top in tops for left in lefts]
-        tiles = np.zeros((len(corners), height, width, 3), np.uint8)
-        for tile, (left, top) in zip(tiles, corners, strict=True):
-            part = pixels[top : top + height, left : left + width]
-            tile[: part.shape[0], : part.shape[1]] = part
-        for (left, top), faces in zip(corners, self._run(tiles), strict=True):
-            for face in faces:
-                x, y = face.centre.real, face.centre.imag
-                uncut = len(corners) == 1 or min(x, y, width - x, height - y) > 0.6 * face.height
-                well_seen = _GOOD_WIDTHS[0] <= face.width <= _GOOD_WIDTHS[1] and abs(face.tilt) <= _GOOD_TILT
-                yield (
-                    face.moved(factor, complex(left, top) * factor),
-                    uncut and well_seen and face.score >= _SURE,
-                )
+        alone = max(pixels.shape) <= _TILE
+        for top, height, lefts, width in _tiling(*pixels.shape[:2]):
+            tiles = np.zeros((len(lefts), height, width, 3), np.uint8)
+            for tile, left in zip(tiles, lefts, strict=True):
+                part = pixels[top : top + height, left : left + width]
+                tile[: part.shape[0], : part.shape[1]] = part
+            for left, faces in zip(lefts, self._run(tiles), strict=True):
+                for face in faces:
+                    x, y = face.centre.real, face.centre.imag
+                    uncut = alone or min(x, y, width - x, height - y) > 0.6 * face.height
+                    yield face.moved(factor, complex(left, top) * factor), uncut and _well_seen(face)
 
     def _confirm(self, picture: Picture, faces: list[Sighting]) -> list[Sighting]:
         """Look at each face by itself, turning it until it seems upright. Returns those that are faces."""
         middle, finest = complex(_WINDOW, _WINDOW) / 2, next(_factors(picture))
-        # The search alone vouches for a face that it saw large enough, should the look lose it.
-        vouched = (
-            face.score >= (_CONFIRMED if face.width >= _GOOD_WIDTHS[0] * finest else _SURE) for face in faces
-        )
-        confirmed = dict(compress(enumerate(faces), vouched))
+        # Some stand even if the look loses them, as it may a face that leaves its window half empty.
+        filling = min(picture.width, picture.height) * _FILLING
+        confirmed = {
+            key: face
+            for key, face in enumerate(faces)
+            if face.score >= (_CONFIRMED if face.width >= filling else _SURE)
+        }
         pending = {key: _window(face, _turn(face.tilt)) for key, face in enumerate(faces)}
         for _ in range(_LOOKS):
             looks, pending = pending, {}
@@ -140,12 +140,21 @@ def _factors(picture: Picture) -> Iterator[int]:
         yield factor
 
 
-def _spans(length: int) -> tuple[int, range]:
-    """The size and the starts of equal, overlapping tiles that cover `length`."""
-    count = max(math.ceil((length - _OVERLAP) / (_TILE - _OVERLAP)), 1)
-    size = math.ceil(((length - _OVERLAP) / count + _OVERLAP) / yunet.STRIDES[-1]) * yunet.STRIDES[-1]
-    step = max(size - _OVERLAP, 1)
-    return size, range(0, count * step, step)
+def _tiling(height: int, width: int) -> Iterator[tuple[int, int, list[int], int]]:
+    """Overlapping tiles that cover a picture, in runs of one shape: top, height, left edges and width."""
+    for top, tile_height in _spans(height):
+        for tile_width, run in groupby(_spans(width), lambda span: span[1]):
+            yield top, tile_height, [left for left, _ in run], tile_width
+
+
+def _spans(length: int) -> list[tuple[int, int]]:
+    starts = range(0, max(length - _OVERLAP, 1), _TILE - _OVERLAP)
+    return [(start, min(math.ceil((length - start) / _GRAIN) * _GRAIN, _TILE)) for start in starts]
+
+
+def _well_seen(face: Sighting) -> bool:
+    sized = _GOOD_WIDTHS[0] <= face.width <= _GOOD_WIDTHS[1]
+    return sized and face.score >= _SURE and abs(face.tilt) <= _GOOD_TILT
 
 
 def _window(face: Sighting, turn: float) -> tuple[complex, complex]:

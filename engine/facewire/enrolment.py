@@ -15,7 +15,10 @@ from facewire.settings import MIN_SIDE
 from facewire.store import Crop
 
 MIN_WIDTH = 24
-_RIVAL = 0.6  # A second face this prominent, as a share of the first, leaves no clear main face.
+# A second face this prominent, as a share of the first, leaves no clear main face. A portrait, framed
+# closely on one central face, says more about whom it shows.
+_RIVAL, _RIVAL_IN_PORTRAIT = 0.6, 0.75
+_PORTRAIT = 0.36  # The first face's prominence, as a share of the picture's shorter side.
 _MARGIN = 0.25
 _MAX_SIDE = 256
 
@@ -23,7 +26,8 @@ _MAX_SIDE = 256
 def main_face(faces: FrameFaces) -> FrameFaces:
     main = faces.main()
     first, *others = faces.found
-    if others and others[0].prominence > _RIVAL * first.prominence:
+    portrait = first.prominence >= _PORTRAIT * min(faces.picture.width, faces.picture.height)
+    if others and others[0].prominence > (_RIVAL_IN_PORTRAIT if portrait else _RIVAL) * first.prominence:
         message = f"The picture has {len(faces)} faces and no clear main one. Crop it to one person."
         raise FacewireError(Reason.SEVERAL_FACES, message, faces=str(len(faces)))
     if first.width < MIN_WIDTH and not faces.aligned:

@@ -40,8 +40,8 @@ class AgeInvariant(Recognizer):
 
         youth = np.clip(1 - np.log(reference.ages) / np.log(_GROWN_UP), 0, 1)
         ridge = np.linalg.solve(centred.T @ centred + np.eye(vectors.shape[1]), centred.T @ youth)
-        self._youth_weights = ridge.astype(np.float32)
         self._youth_offset = float(youth.mean() - vectors.mean(axis=0) @ ridge)
+        self._readings = np.vstack([ridge, self._directions]).astype(np.float32)
         self._crowd = np.array([self._without_age(vector)[0] for vector in reference.embeddings])
 
     def encode(self, faces: Faces) -> Floats:
@@ -49,15 +49,19 @@ class AgeInvariant(Recognizer):
 
     def _encode(self, embedding: Floats) -> Array:
         identity, youth = self._without_age(embedding)
-        likeness = np.partition(np.vecdot(self._crowd, identity), -_NEIGHBOURS)[-_NEIGHBOURS:].mean()
+        likenesses = np.einsum("ij,j", self._crowd, identity)  # A matrix product would start threads.
+        likenesses.partition(-_NEIGHBOURS)
+        likeness = sum(likenesses[-_NEIGHBOURS:].tolist()) / _NEIGHBOURS
         length = 1 - _SHRINK * _ramp(youth, *_SHRINK_YOUTH) ** _SHRINK_POWER
         return np.asarray(identity * (length * (1 - _LIKENESS_WEIGHT * (likeness - _USUAL_LIKENESS))))
 
     def _without_age(self, embedding: Floats) -> tuple[Array, float]:
         """A unit vector, and the face's youth. Adults are left as they are: there it costs accuracy."""
-        youth = float(embedding @ self._youth_weights) + self._youth_offset
-        age = self._directions @ embedding @ self._directions
-        identity = embedding - _ramp(youth, 0, _YOUTH_FOR_ALL_OF_IT) * age
+        readings = np.einsum("ij,j", self._readings, embedding)
+        youth = float(readings[0]) + self._youth_offset
+        if youth <= 0:
+            return embedding, youth
+        identity = embedding - _ramp(youth, 0, _YOUTH_FOR_ALL_OF_IT) * readings[1:] @ self._directions
         return identity / np.sqrt(identity @ identity), youth
 
 

@@ -56,6 +56,6 @@ def _load(command: Command) -> Callable[..., object]:
         package = (error.name or "").partition(".")[0]
         message = f"`facewire {command.group} {command.name}` needs {package}, which is not installed."
         if package in _TRAIN_EXTRA:
-            message += " It comes with the `train` extra: pip install 'facewire[train]'"
+            message += " It comes with facewire's `train` extra."
         raise FacewireError(Reason.UNSUPPORTED, message) from error
     return function

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
+import platform
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +14,8 @@ import facewire
 from facewire import settings
 from facewire.cli import output
 from facewire.cli.options import Models, Store
+
+_M_MMAP_THRESHOLD = -3
 
 
 def serve(
@@ -57,6 +61,9 @@ def serve(
     tls = (tls_key.read_bytes(), tls_cert.read_bytes()) if tls_key and tls_cert else None
     access = Access(listen, os.environ.get("FACEWIRE_API_KEY"), tls, insecure)
     cv2.setNumThreads(0)  # The workers already fill the cores.
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise each thread's heap keeps the space of the largest pictures that it ever held.
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**23)
     with facewire.Engine(store, models, weights=weights, restorers=restorers or (), cores=cores) as engine:
         engine.load_collections()
         asyncio.run(server.serve(engine, access, lambda address: output.say(f"Listening on {address}")))

@@ -76,7 +76,7 @@ class BySize:
     and frames alternate between sizes, so each class of size gets its own copy.
     """
 
-    _CLASSES = (3 * 128**2, 3 * 256**2)
+    _CLASSES = (3 * 96**2, 3 * 256**2)
 
     def __init__(self, model: ov.Model, cores: int) -> None:
         self._copies = [Compiled(model, cores) for _ in range(len(self._CLASSES) + 1)]
