@@ -2,10 +2,14 @@
 
 import base64
 import json
+import re
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import grpc
+import numpy as np
 import pytest
 from google.rpc import error_details_pb2
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -14,7 +18,7 @@ from grpc_status import rpc_status
 from facewire import Client, Reason, status, testing
 from facewire.v1 import gallery_pb2, gallery_pb2_grpc, image_pb2, recognition_pb2_grpc
 from facewire.v1 import recognition_pb2 as pb
-from support import COLLINS, fails, noise, run
+from support import COLLINS, fails, noise, opened, run, saved
 
 CONFIG = pb.StreamAnalyzeRequest(config={})
 FRAME = pb.StreamAnalyzeRequest(frame={"image": {"encoded": COLLINS.read_bytes()}})
@@ -152,3 +156,13 @@ def test_sigterm_stops_it_cleanly():
         assert server.process.wait(30) == 0
         with fails("UNAVAILABLE", server.address):
             client.collections()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_photos_of_many_sizes_do_not_pile_up_memory():
+    photo, random = opened(COLLINS), np.random.default_rng(0)
+    frames = (saved(photo.resize(random.integers(100, 900, 2).tolist())) for _ in range(300))
+    with testing.server("--cores", "2") as server, Client(server.address) as client:
+        assert sum(len(result.faces) for result in client.stream(frames, embeddings=True)) > 150
+        resident = re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())
+    assert int(resident[1]) < 450 * 1024

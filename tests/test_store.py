@@ -89,13 +89,17 @@ def test_forget_leaves_no_trace_in_any_file(store):
             "JOIN crops c ON c.face = faces.key JOIN vectors v ON v.face = faces.key",
         )
         order.shuffle(rows)
-        for name, image, vector in rows[:500]:
+        for count, (name, _, _) in enumerate(rows[:500], 1):
             engine.forget("c", name)
+            if count % 50:
+                continue
             left = b"".join(
                 path.read_bytes() for path in store.parent.glob("gallery.db*") if path.suffix != ".db-shm"
             )
-            traces = [name[:16].encode(), name[:16][::-1].encode(), image[100:132], vector[:32], vector[-32:]]
-            assert [trace for trace in traces if trace in left] == []
+            for name, image, vector in rows[count - 50 : count]:
+                key = name[:16].encode()
+                traces = [key, key[::-1], image[100:132], vector[:32], vector[-32:]]
+                assert [trace for trace in traces if trace in left] == []
         assert rows[-1][0].encode() in left
 
 

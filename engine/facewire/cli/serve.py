@@ -15,7 +15,7 @@ from facewire import settings
 from facewire.cli import output
 from facewire.cli.options import Models, Store
 
-_M_MMAP_THRESHOLD = -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def serve(
@@ -63,7 +63,8 @@ def serve(
     cv2.setNumThreads(0)  # The workers already fill the cores.
     if platform.libc_ver()[0] == "glibc":
         # Otherwise each thread's heap keeps the space of the largest pictures that it ever held.
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**23)
+        for parameter in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(parameter, 3 * 2**20)
     with facewire.Engine(store, models, weights=weights, restorers=restorers or (), cores=cores) as engine:
         engine.load_collections()
         asyncio.run(server.serve(engine, access, lambda address: output.say(f"Listening on {address}")))
