@@ -27,7 +27,7 @@ def quantize(model: ov.Model, run: Callable[[ov.Model], list[Array]], weight_lim
     passes = Manager()
     passes.register_pass(ConstantFolding())
     passes.run_passes(model)
-    layers = [node for node in model.get_ordered_ops() if _has_weights(node)]
+    layers = [_as_convolution(node) for node in model.get_ordered_ops() if _has_weights(node)]
     if not layers:
         return model
     summaries = [summary for layer in layers for summary in _summaries(layer.input_value(0))]
@@ -51,6 +51,17 @@ def _has_weights(node: ov.Node) -> bool:
     return kind == "Convolution" or list(weights.shape)[1:3] == [1, 1]  # Of grouped ones, only depthwise.
 
 
+def _as_convolution(layer: ov.Node) -> ov.Node:
+    """Without VNNI, OpenVINO's integer matrix product is several times slower than its convolution."""
+    if layer.get_type_name() != "MatMul":
+        return layer
+    weights = layer.input_value(1).get_node().get_data()[..., None, None].copy()
+    column = ops.unsqueeze(layer.input_value(0), [2, 3])
+    convolution = ops.convolution(column, ops.constant(weights), [1, 1], [0, 0], [0, 0], [1, 1])
+    layer.output(0).replace(ops.squeeze(convolution, [2, 3]).output(0))
+    return convolution
+
+
 def _summaries(source: ov.Output) -> list[ov.Node]:
     """The largest magnitude and the mean of each channel."""
     channels = ops.reshape(source, [0, 0, -1], special_zero=True)
@@ -64,9 +75,10 @@ def _quantize_layer(layer: ov.Node, peaks: Array, means: Array, weight_limit: in
 
     # A channel that the samples leave nearly idle may still be lively on real input.
     steps = np.maximum(peaks, max(np.median(peaks) / 4, 1e-6)) / 127
-    if kind == "MatMul":
+    one_value_each = np.prod(list(source.shape)[2:]) == 1  # Too little to tell the channels' ranges apart.
+    if one_value_each:
         steps = np.full_like(steps, steps.max())
-    step = steps.max() if kind == "MatMul" else steps.reshape(by_channel)
+    step = steps.max() if one_value_each else steps.reshape(by_channel)
     integers = ops.fake_quantize(source, *map(_constant, (-128 * step, 127 * step, -128, 127)), levels=256)
 
     if kind == "GroupConvolution":
