@@ -35,5 +35,7 @@ class Line(Recipe):
         return torch.optim.SGD(self.parameters(), 0.1, momentum=0.5)
 
 
-if __name__ == "__main__" and (line := fit(Line, Run(Path(sys.argv[1]), 10, {}, device="cpu"))):
-    print(line.layer.weight.tolist())
+if __name__ == "__main__":
+    if line := fit(Line, Run(Path(sys.argv[1]), 10, {}, device="cpu")):
+        print(line.layer.weight.tolist())
+    assert not any("gloo" in thread.read_text() for thread in Path("/proc/self/task").glob("*/comm"))

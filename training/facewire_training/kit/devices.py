@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
+import torch.distributed.nn  # Imported once a group exists, its default arguments would hold that group.
 from torch import distributed
 
 from facewire import FacewireError, Reason
@@ -42,4 +44,6 @@ def place(device: DeviceName, precision: PrecisionName) -> Iterator[Place]:
     try:
         yield Place(chosen, dtype, distributed.get_rank(), distributed.get_world_size())
     finally:
+        # The group's threads stop only when nothing holds it, and one left running can abort Python's exit.
+        gc.collect()
         distributed.destroy_process_group()
