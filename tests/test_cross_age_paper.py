@@ -13,7 +13,7 @@ from PIL import Image
 from facewire import Client, Reason, testing
 from facewire_age import paper, texture
 from facewire_training import datasets
-from facewire_training.recipes.age_invariant_data import Album, Pairs, morph2
+from facewire_training.recipes.age_invariant_data import Album, Pairs
 from support import COLLINS, HOPPER, fails, opened, run
 
 
@@ -116,7 +116,7 @@ def test_half_the_pairs_are_one_person_at_two_ages_and_a_quarter_are_strangers_o
 
 def test_morph2_is_read_by_name_and_paired_at_the_widest_gap(album, tmp_path):
     (tmp_path / "012345_01M27.JPG").touch()
-    assert [(photo.person, photo.age) for photo in morph2(tmp_path)] == [(12345, 27)]
+    assert [(photo.person, photo.age) for photo in datasets.morph2(tmp_path)] == [(12345, 27)]
     a, b = Pairs(album, np.arange(len(album.ages)), widest_gap=True).draw(50, np.random.default_rng(0)).T
     assert set((album.ages[b] - album.ages[a])[album.people[a] == album.people[b]]) == {30}
 

@@ -22,7 +22,7 @@ class Portrait:
 
 @dataclass(frozen=True)
 class Photo:
-    """An FG-NET picture."""
+    """A picture of a known person at a known age."""
 
     path: Path
     person: int
@@ -56,13 +56,23 @@ def utkface(folder: Path) -> tuple[list[Portrait], list[Portrait]]:
 
 def fgnet(folder: Path) -> list[Photo]:
     """The pictures in name order: `images/012A07.JPG` is person 12 at the age of 7."""
+    return _photos(folder, "images/*", r"(\d{3})A(\d\d)[a-z]?\.jpg", "images/012A07.JPG")
+
+
+def morph2(folder: Path) -> list[Photo]:
+    """MORPH Album 2, at any depth: `012345_01M27.JPG` is person 12345 at the age of 27."""
+    return _photos(folder, "**/*", r"(\d+)_\d+[MF](\d+)\.jpg", "012345_01M27.JPG")
+
+
+def _photos(folder: Path, glob: str, name: str, example: str) -> list[Photo]:
+    """The files whose names match `name`, whose groups are the person and the age."""
     photos = [
         Photo(path, *map(int, labels.groups()))
-        for path in sorted(folder.glob("images/*"))
-        if (labels := re.fullmatch(r"(\d{3})A(\d\d)[a-z]?\.jpg", path.name, re.IGNORECASE))
+        for path in sorted(folder.glob(glob))
+        if (labels := re.fullmatch(name, path.name, re.IGNORECASE))
     ]
     if not photos:
-        raise FacewireError(Reason.NOT_FOUND, f"{folder} has no files named like images/012A07.JPG.")
+        raise FacewireError(Reason.NOT_FOUND, f"{folder} has no files named like {example}.")
     return photos
 
 

@@ -23,7 +23,7 @@ from facewire_training.kit import options
 from facewire_training.kit.card import write_card
 from facewire_training.kit.export import export
 from facewire_training.kit.loop import Run, fit
-from facewire_training.recipes.age_invariant_data import Album, Pairs, morph2
+from facewire_training.recipes.age_invariant_data import Album, Pairs
 from facewire_training.recipes.age_invariant_networks import Shrink, age_term, fuse
 from facewire_training.recipes.age_invariant_siamese import MU, PRESETS, Settings, Siamese, steps_an_epoch
 
@@ -55,7 +55,7 @@ def train(
     if layout == "morph2":
         settings = replace(settings, people=_MORPH2_PEOPLE, widest_gap=True)
     settings = replace(settings, people=people or settings.people, epochs=epochs or settings.epochs)
-    album = Album.of(morph2(data) if layout == "morph2" else datasets.fgnet(data), detector)
+    album = Album.of(datasets.morph2(data) if layout == "morph2" else datasets.fgnet(data), detector)
     if results := learn(album, settings, out, seed, device, precision):
         output.table([results], as_json)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,18 +42,6 @@ class Album:
             message = f"Of {len(everyone)} people, {count} cannot train and leave two over. Lower --people."
             raise FacewireError(Reason.INVALID_ARGUMENT, message)
         return np.isin(self.people, np.random.default_rng(0).permutation(everyone)[:count])
-
-
-def morph2(folder: Path) -> list[Photo]:
-    """MORPH Album 2, at any depth: `012345_01M27.JPG` is person 12345 at the age of 27."""
-    photos = [
-        Photo(path, *map(int, labels.groups()))
-        for path in sorted(folder.rglob("*"))
-        if (labels := re.fullmatch(r"(\d+)_\d+[MF](\d+)\.jpg", path.name, re.IGNORECASE))
-    ]
-    if not photos:
-        raise FacewireError(Reason.NOT_FOUND, f"{folder} has no files named like 012345_01M27.JPG.")
-    return photos
 
 
 class Pairs:
