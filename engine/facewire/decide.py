@@ -21,10 +21,13 @@ def threshold(calibration: Calibration, rate: float, enrolled: int | None = None
     return calibration.threshold(rate if enrolled is None else rate / max(enrolled, _FEWEST_FACES))
 
 
-def names(nearest: Sequence[Sequence[Candidate]], threshold: float) -> list[str | None]:
-    """Who each face of one picture is. Of faces that match one person, only the best gets the name."""
+def names(nearest: Sequence[Sequence[Candidate]], thresholds: Sequence[float]) -> list[str | None]:
+    """Who each face of one picture is, given the score that each must reach.
+
+    Of faces that match one person, only the best gets the name.
+    """
     matches = [
-        (found[0], face) for face, found in enumerate(nearest) if found and found[0].score >= threshold
+        (found[0], face) for face, found in enumerate(nearest) if found and found[0].score >= thresholds[face]
     ]
     owners = {best.person: face for best, face in sorted(matches, key=lambda m: (m[0].score, -m[1]))}
     named = {face: person for person, face in owners.items()}

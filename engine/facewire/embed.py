@@ -18,7 +18,7 @@ from facewire.models import reference
 from facewire.models.calibration import Calibration
 from facewire.models.sources import Models
 from facewire.models.weights import Weights
-from facewire.plugin import Network, Recognizer, Restorer
+from facewire.plugin import FittedRecognizer, Network, Recognizer, Restorer
 from facewire.registry import blame
 from facewire.runtime import Runtime
 from facewire.types import Array, Floats, Pixels
@@ -118,6 +118,7 @@ class Encoder:
     def __init__(self, recognizer: Recognizer, embedder: Embedder) -> None:
         self.name = recognizer.name
         self._recognizer = recognizer
+        self.fitted = recognizer if isinstance(recognizer, FittedRecognizer) else None
         source, weights = embedder.models.embedder_sha256, embedder.weights
         unrestored = [source, align.VERSION, *_identity(recognizer, weights)]
         self.fingerprint = _digest(
@@ -135,6 +136,14 @@ class Encoder:
             if vectors.ndim != 2 or len(vectors) != len(faces) or not np.isfinite(vectors).all():
                 raise ValueError(f"encode must return one finite vector a face, not {vectors.shape}")
         return vectors
+
+    def check_compares_pairs(self) -> None:
+        if self.fitted:
+            raise FacewireError(
+                Reason.UNSUPPORTED,
+                f"The recognizer {self.name!r} is fitted on a collection, and takes its thresholds from the "
+                "faces in it. It cannot verify a pair and needs no calibration: enrol people, then search.",
+            )
 
     @property
     def calibration(self) -> Calibration:

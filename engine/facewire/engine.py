@@ -7,7 +7,6 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from typing import Any, TypeVar
@@ -18,6 +17,7 @@ from facewire import checks, decide, enrolment, settings
 from facewire.api import Api, Frames, Results
 from facewire.embed import Encoder
 from facewire.errors import FacewireError, Reason, about_picture
+from facewire.fits import limits
 from facewire.gallery import Gallery
 from facewire.models import sources
 from facewire.models.weights import Weights
@@ -29,6 +29,7 @@ from facewire.session import Session
 from facewire.store import Head
 from facewire.store.sqlite import SqliteStore
 from facewire.types import Collection, EnrolledFace, Face, Options, Payload, Person, PluginInfo, Verification
+from facewire.workers import Workers
 
 T = TypeVar("T")
 
@@ -70,7 +71,7 @@ class Engine(Api):
         self._registry = Registry()
         self._weights = Weights(weights, self._registry.networks)
         # Two a core, so that none idles while a worker waits for the disk or for Python.
-        self.workers = ThreadPoolExecutor(2 * self.cores, "facewire")
+        self.workers = Workers(2 * self.cores)
         self._sessions: weakref.WeakSet[Session] = weakref.WeakSet()
         self._parts: dict[str, Any] = {}
         self._lock = threading.RLock()
@@ -93,7 +94,7 @@ class Engine(Api):
 
     @property
     def _gallery(self) -> Gallery:
-        return self._part("gallery", lambda: Gallery(self.store, self.pipeline))
+        return self._part("gallery", lambda: Gallery(self.store, self.pipeline, self.workers.aside))
 
     def _part(self, name: str, make: Callable[[], T]) -> T:
         part: T | None = self._parts.get(name)
@@ -115,7 +116,7 @@ class Engine(Api):
         if video:
             raise FacewireError(Reason.UNSUPPORTED, "This version does not track faces; leave video off.")
         _, encoder, head = self._plan(options)
-        if encoder and head:
+        if encoder and head and not encoder.fitted:
             decide.threshold(encoder.calibration, options.false_match_rate, 0)
         window = self.cores if live else 4 * self.cores
         session = Session(partial(self._analyze, options=options), self.workers, window, live)
@@ -166,10 +167,10 @@ class Engine(Api):
             face.model, face.embedding = encoder.fingerprint, vector if options.embeddings else None
         if options.collection and head:
             count = options.max_candidates
-            nearest, enrolled = self._gallery.search(options.collection, head, vectors, max(count, 1))
-            names = decide.names(
-                nearest, decide.threshold(encoder.calibration, options.false_match_rate, enrolled)
+            nearest, thresholds = self._gallery.search(
+                options.collection, head, vectors, found.native_size, max(count, 1), options.false_match_rate
             )
+            names = decide.names(nearest, thresholds)
             for face, candidates, name in zip(faces, nearest, names, strict=True):
                 face.person, face.candidates = name, candidates[:count]
         return faces
@@ -190,6 +191,7 @@ class Engine(Api):
         self, pictures: dict[str, tuple[Payload, bool]], rate: float, recognizer: str | None
     ) -> Verification:
         encoder = self.pipeline.encoder(recognizer)
+        encoder.check_compares_pairs()
         threshold = decide.threshold(encoder.calibration, rate)
         faces, vectors = [], []
         for which, (image, aligned) in pictures.items():
@@ -219,7 +221,8 @@ class Engine(Api):
         encoder = self.pipeline.encoder(self.store.head(collection).recognizer)
         face = enrolment.main_face(self.pipeline.find(image, aligned))
         vector = encoder.fingerprint, encoder(face)[0]
-        return self.store.add_face(collection, person, enrolment.to_crop(face), vector, replace)
+        room = partial(limits.check_room, encoder.fitted) if encoder.fitted else None
+        return self.store.add_face(collection, person, enrolment.to_crop(face), vector, replace, room)
 
     def _people(self, collection: str) -> list[Person]:
         return self.store.people(collection)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,19 +29,23 @@ class Index:
         """The number of faces."""
         return len(self._owners)
 
-    def put(self, key: int, name: str, labels: dict[str, str], vectors: Floats) -> None:
-        self.remove(key)
+    def put(self, key: int, name: str, labels: dict[str, str], vectors: Mapping[str, Floats]) -> None:
+        """`vectors` is by face id. A person who has none is removed."""
+        self._remove(key)
+        if not vectors:
+            return
+        rows = np.array(list(vectors.values()))
         start, end = len(self), len(self) + len(vectors)
         if end > len(self._vectors):
-            grown = np.zeros((2 * end, vectors.shape[1]), np.float32)
+            grown = np.zeros((2 * end, rows.shape[1]), np.float32)
             if start:
                 grown[:start] = self._vectors[:start]
             self._vectors = grown
-        self._vectors[start:end] = vectors
+        self._vectors[start:end] = rows
         self._members[key] = member = _Member(name, labels, set(range(start, end)))
         self._owners += [member] * len(vectors)
 
-    def remove(self, key: int) -> None:
+    def _remove(self, key: int) -> None:
         member = self._members.pop(key, None)
         for row in sorted(member.rows if member else (), reverse=True):
             last, moved = len(self) - 1, self._owners.pop()

@@ -54,7 +54,9 @@ def calibrate(
     pictures = [(person, path) for person, path in folders.people(folder) if person]
     vectors, people = [], []
     with facewire.Engine(models=models, int8=False) as engine:
-        out = out or engine.pipeline.encoder(recognizer).calibration_path
+        encoder = engine.pipeline.encoder(recognizer)
+        encoder.check_compares_pairs()
+        out = out or encoder.calibration_path
         paths = (path for _, path in pictures)
         results = engine.stream(paths, embeddings=True, aligned=aligned, recognizer=recognizer)
         for result in output.progress(results, len(pictures), "Embedding"):

@@ -11,6 +11,7 @@ from facewire.plugin.contracts import (
     Reference,
     Restorer,
 )
+from facewire.plugin.fitting import FittedRecognizer, Scorer
 from facewire.plugin.hookspecs import hookimpl
 from facewire.types import Array, Attribute, Floats, Pixels
 
@@ -22,6 +23,7 @@ __all__ = [
     "Command",
     "Faces",
     "FacewireError",
+    "FittedRecognizer",
     "Floats",
     "Network",
     "Pixels",
@@ -29,5 +31,6 @@ __all__ = [
     "Recognizer",
     "Reference",
     "Restorer",
+    "Scorer",
     "hookimpl",
 ]

@@ -34,7 +34,8 @@ class Crop:
 class Change:
     """A person's present state. `vectors` is by face id, with None where the fingerprint has none yet.
 
-    A person who was forgotten has no faces.
+    A person who was forgotten has no faces. The faces are in the order of their crops' digests, so a fit does
+    not depend on the order of enrolment.
     """
 
     key: int

@@ -6,6 +6,7 @@ import hashlib
 import json
 import secrets
 import sqlite3
+from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import groupby
 
@@ -73,9 +74,18 @@ class SqliteStore:
             return [EnrolledFace(id, round(size), datetime.fromisoformat(at)) for id, size, at in rows]
 
     def add_face(
-        self, collection: str, person: str, crop: Crop, vector: tuple[str, Floats], replace: bool
+        self,
+        collection: str,
+        person: str,
+        crop: Crop,
+        vector: tuple[str, Floats],
+        replace: bool,
+        check_room: Callable[[int, int], None] | None = None,
     ) -> str:
-        """Store a face with its `vector`, a fingerprint and its numbers. Returns the face's id."""
+        """Store a face with its `vector`, a fingerprint and its numbers. Returns the face's id.
+
+        `check_room` is given the numbers of people and of faces that there would be, and may raise.
+        """
         digest, now = hashlib.sha256(crop.image).digest(), datetime.now(UTC)
         with self._db.writing() as db:
             db.execute(
@@ -100,6 +110,8 @@ class SqliteStore:
             _add_vector(db, face, *vector)
             if replace:
                 db.execute("DELETE FROM faces WHERE person = ? AND id != ?", (key, face))
+            if check_room and not known:
+                check_room(*db.execute(f"{_COLLECTIONS} WHERE name = ?", (collection,)).fetchone()[2:])
             if replace or not known:
                 _log_change(db, collection, key)
         if replace:
@@ -137,7 +149,7 @@ class SqliteStore:
                 LEFT JOIN people ON people.key = c.person
                 LEFT JOIN faces ON faces.person = c.person
                 LEFT JOIN vectors ON face = faces.key AND fingerprint = ?
-                ORDER BY c.revision""",
+                ORDER BY c.revision, digest""",
                 (key, since, limit, fingerprint),
             ).fetchall()
         changes = []
