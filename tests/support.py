@@ -49,6 +49,19 @@ def fails(reason, match=None):
     assert caught.value.reason == reason
 
 
+@contextmanager
+def installed(site, package, entry_points):
+    """Make the modules in `site` a package with these plugins, laid out as pip leaves one."""
+    (info := site / f"{package}-1.2.dist-info").mkdir()
+    (info / "METADATA").write_text(f"Name: {package}\nVersion: 1.2\n")
+    lines = [f"{name} = {module}" for name, module in entry_points.items()]
+    (info / "entry_points.txt").write_text("\n".join(["[facewire]", *lines]))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(site)
+        patch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+        yield patch
+
+
 def run(*arguments, status=0, env=None, program=("-m", "facewire")):
     """Run the command line as a user would."""
     command = [sys.executable, *map(str, (*program, *arguments))]

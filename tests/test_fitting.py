@@ -15,19 +15,14 @@ from PIL import Image
 
 from facewire import Client, Engine, testing
 from facewire_training.evaluations.splits import split
-from support import COLLINS, ROOT, fails, noise, run
+from support import COLLINS, ROOT, fails, installed, noise, run
 
 
 @pytest.fixture(scope="module")
 def notes(tmp_path_factory):
     site = tmp_path_factory.mktemp("site")
     shutil.copy(ROOT / "tests/plugins/fitted.py", site)
-    (info := site / "fitted-1.dist-info").mkdir()
-    (info / "METADATA").write_text("Name: fitted\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[facewire]\nfitted = fitted\n")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(site)
-        patch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    with installed(site, "fitted", {"fitted": "fitted"}) as patch:
         patch.setenv("FITTED_NOTES", str(site))
         yield site
 

@@ -13,13 +13,14 @@ import numpy as np
 from facewire import align, files, settings
 from facewire.detect import Detection
 from facewire.errors import FacewireError, Reason
+from facewire.hosting import answers
+from facewire.hosting.origins import origin
 from facewire.images import Picture
 from facewire.models import reference
 from facewire.models.calibration import Calibration
 from facewire.models.sources import Models
 from facewire.models.weights import Weights
 from facewire.plugin import FittedRecognizer, Network, Recognizer, Restorer
-from facewire.registry import blame
 from facewire.runtime import Runtime
 from facewire.types import Array, Floats, Pixels
 
@@ -40,11 +41,7 @@ class Embedder:
     def __call__(self, faces: FrameFaces) -> Floats:
         crops = faces.crops()
         for restorer in self.restorers:
-            with blame(restorer.name):
-                restored = restorer.restore(crops, faces)
-                if (restored.shape, restored.dtype) != (crops.shape, crops.dtype):
-                    raise ValueError(f"restore returned {restored.dtype} shaped {restored.shape}")
-            crops = restored
+            crops = answers.restored(restorer, crops, faces)
         return _unit(self.runtime.run(self.models.embedder, _to_rgb(crops))[0])
 
 
@@ -126,15 +123,15 @@ class Encoder:
         )
         self.calibration_path = settings.home_dir() / "calibrations" / f"{_digest(unrestored)}.json"
         retrained = any(weights.network(network) != network for network in recognizer.networks)
-        self._shipped = weights.calibration(self.name) if retrained else recognizer.calibrations.get(source)
+        shipped = recognizer.calibrations.get(source) if origin(recognizer).default_settings else None
+        self._shipped = weights.calibration(self.name) if retrained else shipped
+        self._dimensions: int | None = None
         self._calibration: Calibration | None = None
         recognizer.adapt(ReferenceFaces(embedder))
 
     def __call__(self, faces: FrameFaces) -> Floats:
-        with blame(self.name):
-            vectors = np.array(self._recognizer.encode(faces), np.float32)
-            if vectors.ndim != 2 or len(vectors) != len(faces) or not np.isfinite(vectors).all():
-                raise ValueError(f"encode must return one finite vector a face, not {vectors.shape}")
+        vectors = answers.vectors(self._recognizer, faces, self._dimensions)
+        self._dimensions = vectors.shape[1]
         return vectors
 
     def check_compares_pairs(self) -> None:
@@ -165,7 +162,7 @@ def _identity(part: Recognizer | Restorer, weights: Weights) -> list[str]:
     if missing := next((path for path in paths if not path.exists()), None):
         message = f"{part.name!r} needs {missing.name}. Train it, and name its folder with --weights DIR."
         raise FacewireError(Reason.MODEL_UNAVAILABLE, message)
-    return [part.name, str(part.version), *map(files.sha256, paths)]
+    return [part.name, str(part.version), *map(files.sha256, paths), *origin(part).settings]
 
 
 def _digest(parts: list[str]) -> str:

@@ -19,6 +19,8 @@ from facewire.embed import Encoder
 from facewire.errors import FacewireError, Reason, about_picture
 from facewire.fits import limits
 from facewire.gallery import Gallery
+from facewire.hosting.choice import Choice, PluginSettings
+from facewire.hosting.origins import spare_the_rest
 from facewire.models import sources
 from facewire.models.weights import Weights
 from facewire.pipeline import Pipeline, describe
@@ -41,6 +43,8 @@ class Engine(Api):
     folder of model files; without one they come from the hub. `weights` is a folder that
     `facewire train` wrote. They default to `FACEWIRE_STORE`, `FACEWIRE_MODELS` and `FACEWIRE_WEIGHTS`.
     `restorers` names the restorers to apply, and `cores` limits the cores used.
+    `only_plugins` and `skip_plugins` choose the plugins to load, and `plugin_settings` is
+    `{"PLUGIN": {"SETTING": VALUE}}`; each defaults to its `FACEWIRE_*` variable.
     `int8=False` runs every network in float. With `preload=False` the models load when first needed.
     """
 
@@ -51,6 +55,9 @@ class Engine(Api):
         *,
         weights: str | os.PathLike[str] | None = None,
         restorers: Sequence[str] = (),
+        only_plugins: Sequence[str] | None = None,
+        skip_plugins: Sequence[str] | None = None,
+        plugin_settings: PluginSettings | None = None,
         cores: int | None = None,
         int8: bool = True,
         preload: bool = True,
@@ -68,7 +75,7 @@ class Engine(Api):
         self._restorers = checks.names(restorers, "restorer")
         self.cores = cores or settings.cores()
         self._runtime = EmbeddedRuntime(self.cores, int8=int8)
-        self._registry = Registry()
+        self._registry = Registry(Choice(only_plugins, skip_plugins, plugin_settings))
         self._weights = Weights(weights, self._registry.networks)
         # Two a core, so that none idles while a worker waits for the disk or for Python.
         self.workers = Workers(2 * self.cores)
@@ -109,7 +116,8 @@ class Engine(Api):
         """Index every collection now, so that no search has to wait for it."""
         for collection in self.collections():
             if collection.recognizer in self._registry.recognizers:
-                self._gallery.load(collection.name, self.store.head(collection.name))
+                with spare_the_rest(f"The collection {collection.name!r} cannot be searched."):
+                    self._gallery.load(collection.name, self.store.head(collection.name))
 
     def session(self, options: Options, video: bool, live: bool) -> Session:
         """Open a stream. What is wrong with its options is raised here, not once a frame."""

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from facewire import detect, images
 from facewire.embed import Embedder, Encoder, FrameFaces
+from facewire.hosting import answers
+from facewire.hosting.origins import blame
 from facewire.models.sources import Models
 from facewire.models.weights import Weights
-from facewire.plugin import Analyzer, Attribute
-from facewire.registry import Registry, blame, pick
+from facewire.plugin import Analyzer
+from facewire.registry import Registry, pick
 from facewire.runtime import Runtime
 from facewire.settings import DEFAULT_RECOGNIZER
 from facewire.types import Face, Payload
@@ -33,7 +35,7 @@ class Pipeline:
         name = recognizer or DEFAULT_RECOGNIZER
         if name not in self._encoders:
             chosen = pick(self._registry.recognizers, name, "recognizer")
-            with self._adapting, blame(name):
+            with self._adapting, blame(chosen):
                 self._encoders[name] = self._encoders.get(name) or Encoder(chosen, self.embedder)
         return self._encoders[name]
 
@@ -45,22 +47,5 @@ class Pipeline:
 
 def describe(faces: FrameFaces, analyzers: Sequence[Analyzer] = ()) -> list[Face]:
     """The faces as callers get them, with what the analyzers say."""
-    described = [Face(face.box, face.confidence, face.points) for face in faces.found]
-    for analyzer in analyzers:
-        with blame(analyzer.name):
-            for face, attributes in zip(described, analyzer.analyze(faces), strict=True):
-                face.attributes.update(_plain(attributes))
-    return described
-
-
-def _plain(attributes: Mapping[str, Attribute]) -> dict[str, Attribute]:
-    """Python's own strings and floats in place of NumPy's, as a client would get them."""
-    return {
-        str(name): Attribute(
-            None if given.label is None else str(given.label),
-            None if given.confidence is None else float(given.confidence),
-            None if given.value is None else float(given.value),
-            tuple(map(float, given.vector)),
-        )
-        for name, given in attributes.items()
-    }
+    said = zip(faces.found, answers.attributes(analyzers, faces), strict=True)
+    return [Face(face.box, face.confidence, face.points, attributes=given) for face, given in said]

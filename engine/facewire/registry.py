@@ -3,76 +3,77 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from importlib.metadata import entry_points
+from collections.abc import Mapping
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar
 
-import pluggy
-
+from facewire import checks
 from facewire.errors import FacewireError, Reason
-from facewire.plugin import Analyzer, Command, Network, Recognizer, Restorer, hookspecs
+from facewire.hosting import offers
+from facewire.hosting.choice import Choice, ChoiceError, fingerprinted
+from facewire.hosting.origins import ContractError, Origin, mark
+from facewire.plugin import Analyzer, Command, Network, Recognizer, Restorer
+from facewire.plugin.contracts import Part
 from facewire.types import PluginInfo
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_KINDS = {"recognizers": Recognizer, "analyzers": Analyzer, "restorers": Restorer, "commands": Command}
-
 
 class Registry:
-    def __init__(self) -> None:
+    def __init__(self, choice: Choice | None = None) -> None:
         self.recognizers: dict[str, Recognizer] = {}
         self.analyzers: dict[str, Analyzer] = {}
         self.restorers: dict[str, Restorer] = {}
         self.commands: dict[str, Command] = {}
         self.plugins: list[PluginInfo] = []
-        self._manager = pluggy.PluginManager("facewire")
-        self._manager.add_hookspecs(hookspecs)
+        self._choice = choice or Choice()
         found = [(e, e.dist.name, e.dist.version) for e in entry_points(group="facewire") if e.dist]
         # Ours come first, so that no other package can take their names.
-        for entry, _, version in sorted(found, key=lambda item: (item[1] != "facewire", item[0].name)):
-            try:
-                info = PluginInfo(entry.name, version, **self._add(entry.name, entry.load))  # type: ignore[arg-type]
-            except Exception as error:
-                info = PluginInfo(entry.name, version, error=f"{type(error).__name__}: {error}")
-                log.warning("The plugin %r did not load: %s", info.name, info.error)
-            self.plugins.append(info)
+        found.sort(key=lambda item: (item[1] != "facewire", item[0].name, item[1]))
+        self._choice.check([entry.name for entry, *_ in found])
+        for entry, package, version in found:
+            if self._choice.wants(entry.name):
+                self.plugins.append(self._load(entry, version, built_in=package == "facewire"))
 
     @property
     def networks(self) -> list[Network]:
         parts = (*self.recognizers.values(), *self.analyzers.values(), *self.restorers.values())
         return [network for part in parts for network in part.networks]
 
-    def _add(self, name: str, load: Callable[[], object]) -> dict[str, tuple[str, ...]]:
-        """Take all that a plugin offers, or none of it. Returns the names of each kind."""
-        plugin = load()
-        self._manager.register(plugin, name)
+    def _load(self, entry: EntryPoint, version: str, built_in: bool) -> PluginInfo:
         try:
-            self._manager.check_pending()
-            offered = {kind: self._offered(kind) for kind in _KINDS}
-        finally:
-            self._manager.unregister(plugin)
+            return PluginInfo(entry.name, version, **self._add(entry, built_in))
+        except KeyboardInterrupt:
+            raise
+        except ChoiceError as error:
+            raise checks.invalid(str(error)) from None
+        except BaseException as error:  # A module may call `sys.exit` when it misses something.
+            why = str(error) if isinstance(error, ContractError) else f"{type(error).__name__}: {error}"
+            log.warning("The plugin %r did not load: %s", entry.name, why)
+            log.debug("Its traceback:", exc_info=True)
+            return PluginInfo(entry.name, version, error=why.encode(errors="replace").decode())
+
+    def _add(self, entry: EntryPoint, built_in: bool) -> dict[str, Any]:
+        """Take all that a plugin offers, or none of it. Returns the names of each kind."""
+        if any(other.name == entry.name for other in self.plugins):
+            raise ContractError(f"The plugin name {entry.name!r} is taken, so {entry.value} was left out.")
+        plugin = entry.load()
+        offers.check_api(plugin)
+        settings = self._choice.settings(entry.name, getattr(plugin, "Settings", None))
+        origin = Origin(entry.name, built_in, *fingerprinted(settings))
+        offered = offers.collect(plugin, settings)
+        for kind, things in offered.items():
+            if taken := things.keys() & getattr(self, kind).keys():
+                raise ContractError(f"The {kind.removesuffix('s')} name {min(taken)!r} is taken.")
+        parts = [thing for things in offered.values() for thing in things.values() if isinstance(thing, Part)]
+        offers.check_networks(parts, self.networks)
+        for part in parts:
+            mark(part, origin)
         for kind, things in offered.items():
             getattr(self, kind).update(things)
         return {kind: tuple(things) for kind, things in offered.items()}
-
-    def _offered(self, kind: str) -> dict[str, object]:
-        things: dict[str, object] = {}
-
-        def register(thing: Any) -> None:
-            if not isinstance(thing, _KINDS[kind]):
-                raise TypeError(f"register_{kind} takes {_KINDS[kind].__name__} instances, not {thing!r}")
-            key = f"{thing.group} {thing.name}" if isinstance(thing, Command) else thing.name  # type: ignore[attr-defined]
-            if isinstance(thing, Recognizer | Restorer) and not hasattr(thing, "version"):
-                raise TypeError(f"{key!r} has no version")
-            if key in things or key in getattr(self, kind):
-                raise ValueError(f"the name {key!r} is taken")
-            things[key] = thing
-
-        getattr(self._manager.hook, f"register_{kind}")(register=register)
-        return things
 
 
 def pick(things: Mapping[str, T], name: str, kind: str) -> T:
@@ -80,16 +81,3 @@ def pick(things: Mapping[str, T], name: str, kind: str) -> T:
         installed = ", ".join(things) or "none"
         raise FacewireError(Reason.NOT_FOUND, f"There is no {kind} named {name!r}. Installed: {installed}.")
     return things[name]
-
-
-@contextmanager
-def blame(name: str) -> Iterator[None]:
-    """Report an exception from a plugin's code, or a check of its answer, as that plugin's failure."""
-    try:
-        yield
-    except FacewireError:
-        raise
-    except Exception as error:
-        log.exception("%r failed", name)
-        message = f"The plugin part {name!r} failed; the engine's log has the details."
-        raise FacewireError(Reason.PLUGIN_FAILED, message, plugin=name) from error

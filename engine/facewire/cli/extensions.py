@@ -58,4 +58,7 @@ def _load(command: Command) -> Callable[..., object]:
         if package in _TRAIN_EXTRA:
             message += " It comes with facewire's `train` extra."
         raise FacewireError(Reason.UNSUPPORTED, message) from error
+    except (Exception, SystemExit) as error:
+        message = f"`facewire {command.group} {command.name}` cannot load {command.target}: {error!r}"
+        raise FacewireError(Reason.PLUGIN_FAILED, message) from error
     return function

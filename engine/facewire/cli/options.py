@@ -29,6 +29,20 @@ Models = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Aligned = Annotated[bool, typer.Option("--aligned", help="Each picture is already one cropped face.")]
 Recognizer = Annotated[str | None, typer.Option(metavar="NAME", help="See `facewire plugins`.")]
+OnlyPlugins = Annotated[
+    list[str] | None,
+    typer.Option("--only-plugin", metavar="NAME", help="Load no others. Default: FACEWIRE_ONLY_PLUGINS."),
+]
+SkipPlugins = Annotated[
+    list[str] | None,
+    typer.Option("--skip-plugin", metavar="NAME", help="Do not load it. Default: FACEWIRE_SKIP_PLUGINS."),
+]
+PluginSettings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--plugin-setting", metavar="PLUGIN.SETTING=VALUE", help="Adds to FACEWIRE_PLUGIN_SETTINGS."
+    ),
+]
 CollectionName = Annotated[str, typer.Argument(metavar="COLLECTION")]
 Pictures = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")]
 

@@ -13,7 +13,7 @@ import typer
 import facewire
 from facewire import settings
 from facewire.cli import output
-from facewire.cli.options import Models, Store
+from facewire.cli.options import Models, OnlyPlugins, PluginSettings, SkipPlugins, Store
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -32,6 +32,9 @@ def serve(
         list[str] | None,
         typer.Option("--restorer", envvar="FACEWIRE_RESTORERS", metavar="NAME", help="A restorer to apply."),
     ] = None,
+    only_plugins: OnlyPlugins = None,
+    skip_plugins: SkipPlugins = None,
+    plugin_settings: PluginSettings = None,
     cores: Annotated[
         int | None, typer.Option(envvar="FACEWIRE_CORES", min=1, help="Default: all that are allowed.")
     ] = None,
@@ -54,6 +57,7 @@ def serve(
     import cv2
 
     from facewire import server
+    from facewire.hosting import choice
     from facewire.server.access import Access
 
     if (tls_cert is None) != (tls_key is None):
@@ -65,6 +69,15 @@ def serve(
         # Otherwise each thread's heap keeps the space of the largest pictures that it ever held.
         for parameter in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(parameter, 3 * 2**20)
-    with facewire.Engine(store, models, weights=weights, restorers=restorers or (), cores=cores) as engine:
+    with facewire.Engine(
+        store,
+        models,
+        weights=weights,
+        restorers=restorers or (),
+        only_plugins=only_plugins or None,
+        skip_plugins=skip_plugins or None,
+        plugin_settings=choice.parse(plugin_settings or ()),
+        cores=cores,
+    ) as engine:
         engine.load_collections()
         asyncio.run(server.serve(engine, access, lambda address: output.say(f"Listening on {address}")))

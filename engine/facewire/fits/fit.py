@@ -9,8 +9,8 @@ import numpy as np
 
 from facewire.fits.tail import Tail
 from facewire.fits.threads import one_thread
+from facewire.hosting.origins import ContractError, blame
 from facewire.plugin import FittedRecognizer, Scorer
-from facewire.registry import blame
 from facewire.types import Array, Floats
 
 Shrink = Callable[[str, int], Floats | None]
@@ -28,14 +28,13 @@ class Fit:
 
     def __init__(self, recognizer: FittedRecognizer, members: Mapping[int, Mapping[str, Floats]]) -> None:
         self.keys = list(members)
-        self._name = recognizer.name
         self._faces = [face for faces in members.values() for face in faces]
         self._people = np.repeat(np.arange(len(members)), [len(faces) for faces in members.values()])
         count = len(members)
         folds = math.ceil(count / min(max(count // _FOLDS, 1), count - recognizer.fewest_people))
         self._folds = self._people % folds
         self._kept = 1 - 1 / folds
-        with blame(self._name):
+        with blame(recognizer):
             vectors = np.stack([vector for faces in members.values() for vector in faces.values()])
         self.scores = _fitted(recognizer, vectors, self._people)
         self._without = [
@@ -79,15 +78,15 @@ def _fitted(recognizer: FittedRecognizer, vectors: Floats, people: Array) -> Sco
     """The plugin's scorer, held to one thread and to its contract."""
     distinct, people = np.unique(people, return_inverse=True)
     vectors.flags.writeable = False
-    with one_thread(), blame(recognizer.name):
+    with one_thread(), blame(recognizer):
         scorer = recognizer.fit(vectors, people, _SEED)
 
     def checked(probes: Floats) -> Array:
         shape = len(probes), len(distinct)
-        with one_thread(), blame(recognizer.name):
+        with one_thread(), blame(recognizer):
             scores = np.asarray(scorer(probes), np.float32)
             if scores.shape != shape or not np.isfinite(scores).all():
-                raise ValueError(f"a scorer must return finite scores shaped {shape}; got {scores.shape}")
+                raise ContractError(f"a scorer must return finite scores shaped {shape}; got {scores.shape}.")
         return scores
 
     return checked

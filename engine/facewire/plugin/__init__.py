@@ -12,10 +12,11 @@ from facewire.plugin.contracts import (
     Restorer,
 )
 from facewire.plugin.fitting import FittedRecognizer, Scorer
-from facewire.plugin.hookspecs import hookimpl
+from facewire.plugin.hookspecs import API_VERSION, hookimpl
 from facewire.types import Array, Attribute, Floats, Pixels
 
 __all__ = [
+    "API_VERSION",
     "SFACE_SHA256",
     "Analyzer",
     "Array",

@@ -1,4 +1,4 @@
-"""For tests, demos and measurements: a real server of one's own, and two portraits to send to it."""
+"""A real server of one's own."""
 
 from __future__ import annotations
 
@@ -10,15 +10,9 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from facewire.errors import FacewireError, Reason
-
-_PORTRAITS = {
-    "Eileen Collins": ("skimage", "data/astronaut.png"),
-    "Grace Hopper": ("matplotlib", "mpl-data/sample_data/grace_hopper.jpg"),
-}
 
 
 @dataclass(frozen=True)
@@ -67,14 +61,3 @@ def server(*arguments: str | Path, env: Mapping[str, str] | None = None) -> Iter
 def _pass_on(lines: Iterator[str]) -> None:
     with suppress(ValueError):  # The pipe is closed when the server stops.
         sys.stderr.writelines(lines)
-
-
-def portraits() -> dict[str, Path]:
-    """Public-domain portraits by name, from the packages of the `demo` extra."""
-    paths = {}
-    for person, (package, file) in _PORTRAITS.items():
-        spec = find_spec(package)
-        if spec is None or spec.origin is None:
-            raise FacewireError(Reason.NOT_FOUND, "The sample portraits need facewire's `demo` extra.")
-        paths[person] = Path(spec.origin).parent / file
-    return paths

@@ -1,0 +1,76 @@
+"""Which plugin a part came from, and how its failures are laid at that plugin's door."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from facewire.errors import FacewireError, Reason
+from facewire.plugin.contracts import Part
+
+log = logging.getLogger(__name__)
+
+_KEY = "_facewire_origin"
+
+
+@dataclass(frozen=True)
+class Origin:
+    plugin: str
+    built_in: bool = False
+    settings: tuple[str, ...] = ()
+    """Those of the plugin's settings that may change vectors, as they go into a fingerprint."""
+    default_settings: bool = True
+    """Whether all of those have their defaults, so that the calibrations which it ships hold."""
+
+
+class ContractError(Exception):
+    """A plugin broke its contract. The message is facewire's own, so callers may see it."""
+
+
+def mark(part: Part, source: Origin) -> None:
+    vars(part)[_KEY] = source  # Not `setattr`, which a frozen dataclass refuses.
+
+
+def origin(part: Part) -> Origin:
+    return vars(part).get(_KEY) or Origin(part.name)
+
+
+@contextmanager
+def blame(part: Part) -> Iterator[None]:
+    """Report an exception from a plugin's code, or a check of its answer, as that plugin's failure."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        plugin = origin(part).plugin
+        if isinstance(error, FacewireError) and _is_sendable(error):
+            error.metadata.setdefault("plugin", plugin)
+            raise
+        who = f"The plugin {plugin!r} failed" + (f" in {part.name!r}" if part.name != plugin else "")
+        if isinstance(error, ContractError):
+            message = f"{who}: {error}"
+            log.error("%s", message)
+        else:
+            message = f"{who}; the engine's log has the details."
+            log.exception("%s", who)
+        raise FacewireError(Reason.PLUGIN_FAILED, message, plugin=plugin, part=part.name) from error
+
+
+@contextmanager
+def spare_the_rest(consequence: str) -> Iterator[None]:
+    """Log a plugin's failure, and go on. Any other error is raised."""
+    try:
+        yield
+    except FacewireError as error:
+        if "plugin" not in error.metadata:
+            raise
+        log.warning("%s %s", consequence, error)
+
+
+def _is_sendable(error: FacewireError) -> bool:
+    """A plugin may raise a `FacewireError` of its own, but only one that the wire can carry."""
+    texts = error.message, *error.metadata.values()
+    return error.reason in list(Reason) and all(isinstance(text, str) for text in texts)
