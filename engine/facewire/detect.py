@@ -31,6 +31,7 @@ _LARGEST = 256  # The search at one scale misses faces much wider than this.
 
 _PROMISING = 0.75  # Worth a third look.
 _CONFIRMED = 0.83  # A face.
+_CONFIRMED_IF_SMALL = 0.73  # For the mean of the search's score and the look's.
 _SURE = 0.88  # Needs no second look to be believed.
 _GOOD_WIDTHS = (32, 160)
 _FILLING = 0.4  # A face's width, as a share of the picture's shorter side.
@@ -40,6 +41,7 @@ _WINDOW_FACE = 52
 _LOOKS = 3
 # YuNet's landmarks show little more than a third of a head's tilt.
 _GOOD_TILT = math.radians(4)
+_TILT_NOISE_IF_SMALL = math.radians(4)
 _TILT_GAIN = 2.5
 _MAX_TURN = math.radians(30)
 
@@ -85,7 +87,10 @@ class Detector:
 
     def _search(self, picture: Picture, factor: int) -> Iterator[tuple[Sighting, bool]]:
         """What shows at one scale, each with whether it can do without a second look."""
-        pixels = picture.reduced(factor)
+        pixels, scale = picture.reduced(factor), float(factor)
+        if factor == 1 and (longest := max(pixels.shape[:2])) <= _GRAIN:
+            zoom = min(max(_GRAIN // longest, 2), 4)  # It costs little, as a tile would be mostly empty.
+            pixels, scale = align.resize(pixels, picture.width * zoom, picture.height * zoom), 1 / zoom
         alone = max(pixels.shape) <= _TILE
         for top, height, lefts, width in _tiling(*pixels.shape[:2]):
             tiles = np.zeros((len(lefts), height, width, 3), np.uint8)
@@ -96,7 +101,9 @@ class Detector:
                 for face in faces:
                     x, y = face.centre.real, face.centre.imag
                     uncut = alone or min(x, y, width - x, height - y) > 0.6 * face.height
-                    yield face.moved(factor, complex(left, top) * factor), uncut and _well_seen(face)
+                    placed = face.moved(scale, complex(left, top) * scale)
+                    if factor == 1 or face.score >= yunet.LIKELY:  # A finer search has seen it better.
+                        yield placed, uncut and _well_seen(face) and placed.width >= _GOOD_WIDTHS[0]
 
     def _confirm(self, picture: Picture, faces: list[Sighting]) -> list[Sighting]:
         """Look at each face by itself, turning it until it seems upright. Returns those that are faces."""
@@ -108,7 +115,7 @@ class Detector:
             for key, face in enumerate(faces)
             if face.score >= (_CONFIRMED if face.width >= filling else _SURE)
         }
-        pending = {key: _window(face, _turn(face.tilt)) for key, face in enumerate(faces)}
+        pending = {key: _window(face, _turn(face.tilt, face.width)) for key, face in enumerate(faces)}
         for _ in range(_LOOKS):
             looks, pending = pending, {}
             windows = np.stack([align.cut(picture, *place, _WINDOW, finest) for place in looks.values()])
@@ -117,9 +124,9 @@ class Detector:
                     (face for face in seen if abs(face.centre - middle) < _WINDOW_FACE / 2), None
                 ):
                     placed = face.moved(side / _WINDOW, centre - middle * side / _WINDOW)
-                    if face.score >= _CONFIRMED:
+                    if face.score >= _needed(faces[key]):
                         confirmed[key] = placed
-                    if face.score >= _PROMISING and (turn := _turn(face.tilt)):
+                    if face.score >= _PROMISING and (turn := _turn(face.tilt, placed.width)):
                         pending[key] = _window(placed, cmath.phase(side) + turn)
             if not pending:
                 break
@@ -162,7 +169,14 @@ def _window(face: Sighting, turn: float) -> tuple[complex, complex]:
     return face.centre, cmath.rect(math.sqrt(face.width * face.height / 1.3) * _WINDOW / _WINDOW_FACE, turn)
 
 
-def _turn(tilt: float) -> float:
+def _needed(first: Sighting) -> float:
+    """The score that a second look must give."""
+    return min(2 * _CONFIRMED_IF_SMALL - first.score, _CONFIRMED) if first.width < yunet.SMALL else _CONFIRMED
+
+
+def _turn(tilt: float, width: float) -> float:
+    if width < yunet.SMALL:
+        tilt = math.copysign(max(abs(tilt) - _TILT_NOISE_IF_SMALL, 0), tilt)
     return min(max(tilt * _TILT_GAIN, -_MAX_TURN), _MAX_TURN) if abs(tilt) > _GOOD_TILT else 0
 
 

@@ -14,9 +14,12 @@ from facewire import align
 from facewire.types import Array
 
 STRIDES = (8, 16, 32)
-_LIKELY = 0.6
+SMALL = 26
+"""Faces narrower than this score low however clear they are."""
+
+LIKELY, _LIKELY_IF_SMALL = 0.6, 0.4
 # A score is the geometric mean of two probabilities, so each must reach the floor squared.
-_LIKELY_LOGIT = math.log(_LIKELY**2 / (1 - _LIKELY**2))
+_LIKELY_LOGIT = math.log(_LIKELY_IF_SMALL**2 / (1 - _LIKELY_IF_SMALL**2))
 _SAME_FACE = 0.3  # Intersection over union.
 
 
@@ -52,9 +55,9 @@ def read(grids: list[Array]) -> list[list[Sighting]]:
             hits.tolist(), flat[hits].view(np.complex64).tolist(), strict=True
         ):
             score = 1 / math.sqrt((1 + math.exp(min(-logits.real, 30))) * (1 + math.exp(-logits.imag)))
-            if score >= _LIKELY:
+            width, height = math.exp(size.real) * stride, math.exp(size.imag) * stride
+            if score >= (_LIKELY_IF_SMALL if width < SMALL else LIKELY):
                 cell = complex(hit % columns, hit // columns % rows)
-                width, height = math.exp(size.real) * stride, math.exp(size.imag) * stride
                 landmarks = [(cell + point) * stride for point in points]
                 cells[hit // (rows * columns)].append(
                     Sighting(score, (cell + centre) * stride, width, height, landmarks)

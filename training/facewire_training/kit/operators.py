@@ -7,11 +7,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 import torch
 from onnx import helper
 from torch import Tensor
 from torch.nn import functional
+
+_Pair = tuple[int, ...]
 
 
 def _conv(
@@ -28,7 +31,39 @@ def _conv(
     top, left, bottom, right = pads
     if (top, left) != (bottom, right):
         x, top, left = functional.pad(x, (left, right, top, bottom)), 0, 0
+    if group == len(weight) == x.shape[1] and set(dilations) == {1} and not weight.requires_grad:
+        return cast(Tensor, _Depthwise.apply(x, weight, bias, tuple(strides), (top, left)))  # type: ignore[no-untyped-call]
     return functional.conv2d(x, weight, bias, tuple(strides), (top, left), tuple(dilations), group)
+
+
+class _Depthwise(torch.autograd.Function):
+    """Its gradient is worked out as another forward convolution, which a CPU does many times faster."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, strides: _Pair, pads: _Pair
+    ) -> Tensor:
+        ctx.saved = x.shape, weight, strides, pads
+        return functional.conv2d(x, weight, bias, strides, pads, groups=len(weight))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        shape, weight, strides, pads = ctx.saved
+        rest = [kernel - 1 - pad for kernel, pad in zip(weight.shape[2:], pads, strict=True)]
+        if strides != (1, 1):
+            sides = [side + pad - other for side, pad, other in zip(shape[2:], pads, rest, strict=True)]
+            spread = gradient.new_zeros(shape[0], *sides, shape[1]).permute(0, 3, 1, 2)
+            spread[..., :: strides[0], :: strides[1]] = gradient
+            gradient = spread
+        flipped = weight.flip(2, 3).to(gradient.dtype)
+        return functional.conv2d(gradient, flipped, None, 1, rest, groups=len(weight)), None, None, None, None
+
+
+def _clip(
+    x: Tensor, min: Tensor | float | None = None, max: Tensor | float | None = None
+) -> Tensor:
+    """`clamp` gives the same, with a far slower gradient."""
+    return functional.hardtanh(x, -math.inf if min is None else float(min), math.inf if max is None else float(max))
 
 
 def _batch_normalization(
@@ -90,7 +125,7 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Add": lambda a, b: a + b,
     "BatchNormalization": _batch_normalization,
     "Cast": _cast,
-    "Clip": lambda x, min=None, max=None: x.clamp(min, max),
+    "Clip": _clip,
     "Concat": lambda *parts, axis: torch.cat(parts, axis),
     "Conv": _conv,
     "Div": lambda a, b: a / b,
