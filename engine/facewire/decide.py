@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from facewire.models.calibration import Calibration
@@ -12,13 +13,31 @@ from facewire.types import Candidate
 # than `verify`.
 _FEWEST_FACES = round(SEARCH_RATE / VERIFY_RATE)
 
+# Views of one face are so alike that their mean soon settles, and further ones are no further chances.
+_MOST_LOOKS = 8
 
-def threshold(calibration: Calibration, rate: float, enrolled: int | None = None) -> float:
+
+def threshold(
+    calibration: Calibration,
+    rate: float,
+    enrolled: int | None = None,
+    widths: tuple[float, float] = (math.inf, math.inf),
+    looks: int | None = None,
+) -> float:
     """The score to reach: for one pair, or for a search among `enrolled` faces.
 
-    Each enrolled face is a chance to be mistaken, so a search divides its rate among them.
+    Each enrolled face is a chance to be mistaken, and so is each of the `looks` at a face in a video, so
+    the rate is divided among them. `widths` are the two faces', in pixels: small faces look more alike.
     """
-    return calibration.threshold(rate if enrolled is None else rate / max(enrolled, _FEWEST_FACES))
+    if enrolled is not None:
+        rate /= max(enrolled, _FEWEST_FACES)
+    rate = max(rate_a_look(rate, looks), min(rate, calibration.rates[-1]))
+    return calibration.threshold(rate) + calibration.margin(*widths)
+
+
+def rate_a_look(rate: float, looks: int | None) -> float:
+    """What a track's latest look may spend of `rate`. Even the first leaves some for those to come."""
+    return rate if looks is None else rate / (2 * min(looks, _MOST_LOOKS))
 
 
 def names(nearest: Sequence[Sequence[Candidate]], thresholds: Sequence[float]) -> list[str | None]:

@@ -40,16 +40,25 @@ class Gallery:
         self._loaded: dict[str, _Loaded] = {}
 
     def search(
-        self, name: str, head: Head, vectors: Floats, sizes: Floats, count: int, rate: float
+        self,
+        name: str,
+        head: Head,
+        vectors: Floats,
+        sizes: Floats,
+        count: int,
+        rate: float,
+        looks: int | None = None,
     ) -> tuple[list[list[Candidate]], list[float]]:
         """For each face, given its vector and width: the `count` nearest people, and the score to reach."""
         loaded = self.load(name, head)
         if isinstance(loaded.index, FittedIndex):
-            return loaded.index.search(vectors, sizes, count, rate)
+            return loaded.index.search(vectors, sizes, count, decide.rate_a_look(rate, looks))
         with loaded.lock:
-            nearest, enrolled = [loaded.index.nearest(vector, count) for vector in vectors], len(loaded.index)
+            found, enrolled = [loaded.index.nearest(vector, count) for vector in vectors], len(loaded.index)
         calibration = self._pipeline.encoder(head.recognizer).calibration
-        return nearest, [decide.threshold(calibration, rate, enrolled)] * len(vectors)
+        pairs = zip(sizes.tolist(), (width for _, width in found), strict=True)
+        thresholds = [decide.threshold(calibration, rate, enrolled, widths, looks) for widths in pairs]
+        return [people for people, _ in found], thresholds
 
     def load(self, name: str, head: Head) -> _Loaded:
         """Bring the collection's index up to `head`, or past it."""
@@ -94,7 +103,10 @@ class Gallery:
         for change in changes:
             found = ((face, made.get(face, stored)) for face, stored in change.vectors.items())
             vectors = {face: vector for face, vector in found if vector is not None}
-            index.put(change.key, change.name, change.labels, vectors)
+            if isinstance(index, Index):
+                index.put(change.key, change.name, change.labels, vectors, change.sizes)
+            else:
+                index.put(change.key, change.name, change.labels, vectors)
 
     def _embed_again(self, faces: list[str], encoder: Encoder) -> dict[str, Floats]:
         """Vectors for faces that were enrolled with other models, from their stored crops."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -23,14 +25,22 @@ class Index:
     def __init__(self) -> None:
         self._members: dict[int, _Member] = {}
         self._owners: list[_Member] = []  # One for each row in use.
+        self._widths = array("f")  # Likewise.
         self._vectors: Floats = np.zeros((0, 0), np.float32)
 
     def __len__(self) -> int:
         """The number of faces."""
         return len(self._owners)
 
-    def put(self, key: int, name: str, labels: dict[str, str], vectors: Mapping[str, Floats]) -> None:
-        """`vectors` is by face id. A person who has none is removed."""
+    def put(
+        self,
+        key: int,
+        name: str,
+        labels: dict[str, str],
+        vectors: Mapping[str, Floats],
+        widths: Mapping[str, float],
+    ) -> None:
+        """`vectors` and `widths` are by face id. A person who has none is removed."""
         self._remove(key)
         if not vectors:
             return
@@ -44,20 +54,24 @@ class Index:
         self._vectors[start:end] = rows
         self._members[key] = member = _Member(name, labels, set(range(start, end)))
         self._owners += [member] * len(vectors)
+        self._widths.extend(widths[face] for face in vectors)
 
     def _remove(self, key: int) -> None:
         member = self._members.pop(key, None)
         for row in sorted(member.rows if member else (), reverse=True):
-            last, moved = len(self) - 1, self._owners.pop()
+            last, moved, width = len(self) - 1, self._owners.pop(), self._widths.pop()
             if row != last:
-                self._vectors[row], self._owners[row] = self._vectors[last], moved
+                self._vectors[row], self._owners[row], self._widths[row] = self._vectors[last], moved, width
                 moved.rows ^= {row, last}
             self._vectors[last] = 0
 
-    def nearest(self, vector: Floats, count: int) -> list[Candidate]:
-        """The `count` people with the highest dot product, best first; equal scores go by name."""
+    def nearest(self, vector: Floats, count: int) -> tuple[list[Candidate], float]:
+        """The `count` people with the highest dot product, best first, and the width of the very best face.
+
+        Equal scores go by name.
+        """
         if not self._owners:
-            return []
+            return [], math.inf
         # Unlike a matrix product, this starts no threads, and a score does not depend on its row.
         scores = np.vecdot(self._vectors[: len(self)], vector)
         depth = count
@@ -69,4 +83,5 @@ class Index:
             for score, member in sorted(hits, key=lambda hit: (-hit[0], hit[1].name)):
                 best.setdefault(member.name, (member.labels, score))
             if len(best) >= count or depth == len(scores):
-                return [Candidate(name, dict(best[name][0]), best[name][1]) for name in list(best)[:count]]
+                people = [Candidate(name, dict(best[name][0]), best[name][1]) for name in list(best)[:count]]
+                return people, self._widths[rows[scores[rows].argmax()]]

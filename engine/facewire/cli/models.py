@@ -11,7 +11,6 @@ import facewire
 from facewire import folders
 from facewire.cli import output
 from facewire.cli.options import Aligned, Json, Models, Recognizer
-from facewire.errors import PICTURE_REASONS, FacewireError, Reason
 
 app = typer.Typer(invoke_without_command=True)
 
@@ -47,29 +46,14 @@ def calibrate(
     models: Models = None,
 ) -> None:
     """Measure the score that each false-match rate needs. Engines started afterwards use the result."""
-    import numpy as np
-
-    from facewire.models import calibration
+    from facewire import calibrating
 
     pictures = [(person, path) for person, path in folders.people(folder) if person]
-    vectors, people = [], []
     with facewire.Engine(models=models, int8=False) as engine:
         encoder = engine.pipeline.encoder(recognizer)
         encoder.check_compares_pairs()
         out = out or encoder.calibration_path
-        paths = (path for _, path in pictures)
-        results = engine.stream(paths, embeddings=True, aligned=aligned, recognizer=recognizer)
-        for result in output.progress(results, len(pictures), "Embedding"):
-            if result.error and result.error.reason not in PICTURE_REASONS:
-                raise result.error
-            if result.faces:
-                vectors.append(result.faces[0].embedding)
-                people.append(pictures[result.index][0])
-    if not vectors:
-        raise FacewireError(Reason.NO_FACE, f"No face was found in any subfolder of {folder}.")
-    matrix, labels = np.array(vectors), np.unique(people, return_inverse=True)[1]
-    kept = calibration.well_labelled(matrix, labels) if noisy_labels else slice(None)
-    table = calibration.measure(matrix[kept], labels[kept])
+        table = calibrating.calibrate(engine, pictures, recognizer, aligned, noisy_labels, output.progress)
     table.save(out)
     output.table(
         [

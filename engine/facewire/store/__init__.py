@@ -42,3 +42,4 @@ class Change:
     name: str
     labels: dict[str, str]
     vectors: dict[str, Floats | None]
+    sizes: dict[str, float]

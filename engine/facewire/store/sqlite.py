@@ -144,7 +144,7 @@ class SqliteStore:
         """Up to `limit` people who changed after the revision `since`, and the revision of the last."""
         with self._db.reading() as db:
             rows = db.execute(
-                """SELECT c.revision, c.person, name, labels, id, vector
+                """SELECT c.revision, c.person, name, labels, id, size, vector
                 FROM (SELECT * FROM changes WHERE collection = ? AND revision > ? ORDER BY revision LIMIT ?) c
                 LEFT JOIN people ON people.key = c.person
                 LEFT JOIN faces ON faces.person = c.person
@@ -153,9 +153,11 @@ class SqliteStore:
                 (key, since, limit, fingerprint),
             ).fetchall()
         changes = []
-        for (person, name, labels), faces in groupby(rows, lambda row: row[1:4]):
-            vectors = {id: _floats(vector) if vector else None for *_, id, vector in faces if id}
-            changes.append(Change(person, name or "", json.loads(labels or "{}"), vectors))
+        for (person, name, labels), group in groupby(rows, lambda row: row[1:4]):
+            faces = [row[4:] for row in group if row[4]]
+            vectors = {id: _floats(vector) if vector else None for id, _, vector in faces}
+            sizes = {id: size for id, size, _ in faces}
+            changes.append(Change(person, name or "", json.loads(labels or "{}"), vectors, sizes))
         return rows[-1][0] if rows else None, changes
 
     def crop(self, face: str) -> Crop | None:

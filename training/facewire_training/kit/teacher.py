@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -32,7 +32,7 @@ class Teacher(nn.Module):
         except (DecodeError, StopIteration) as error:
             raise FacewireError(Reason.BAD_MODEL, "The teacher is not an ONNX network.") from error
         self._output = graph.output[0].name
-        self._steps: list[tuple[Callable[..., Tensor], list[str], str]] = []
+        self._steps: list[tuple[partial[Tensor], list[str], str]] = []
         for node in graph.node:
             if node.op_type == "Constant":
                 constants[node.output[0]] = _tensor(helper.get_attribute_value(node.attribute[0]))
@@ -43,18 +43,27 @@ class Teacher(nn.Module):
             self.register_buffer(f"constant_{position}", constant, persistent=False)
         self._last_use = {name: step for step, (_, names, _) in enumerate(self._steps) for name in names}
 
+    @property
+    def stages(self) -> list[str]:
+        """The names of the sums that end its residual blocks, in order."""
+        return [output for operator, _, output in self._steps if operator.func is OPERATORS["Add"]]
+
     def forward(self, batch: Tensor) -> Tensor:
+        return self.trace(batch, ())[0]
+
+    def trace(self, batch: Tensor, names: Sequence[str]) -> list[Tensor]:
+        """The output, and then the values of these `names` on the way to it."""
         values = {name: self.get_buffer(f"constant_{i}") for i, name in enumerate(self._names)}
         values[self._input] = batch
         for step, (operator, inputs, output) in enumerate(self._steps):
             values[output] = operator(*(values[name] if name else None for name in inputs))
-            for name in set(inputs) - {"", self._output}:
+            for name in set(inputs) - {"", self._output, *names}:
                 if self._last_use[name] == step:
                     del values[name]
-        return values[self._output]
+        return [values[name] for name in (self._output, *names)]
 
 
-def _operator(node: NodeProto) -> Callable[..., Tensor]:
+def _operator(node: NodeProto) -> partial[Tensor]:
     """Refuses an attribute that it would otherwise have to ignore."""
     if node.op_type not in OPERATORS:
         raise FacewireError(Reason.UNSUPPORTED, f"A teacher cannot use the operator {node.op_type}.")
