@@ -103,11 +103,6 @@ def test_one_picture_is_not_a_stream(api, frames):
         api.stream(frames)
 
 
-def test_video_is_refused_and_not_ignored(api):
-    with fails("UNSUPPORTED"):
-        list(api.stream([COLLINS], video=True))
-
-
 def test_closing_an_engine_ends_its_streams_with_an_error():
     with facewire.Engine(":memory:") as engine:
         results = engine.stream(itertools.repeat(BLANK))

@@ -77,7 +77,8 @@ class Api(ABC):
         """`analyze` for many pictures, on all cores, with the results in order.
 
         `frames` is read lazily, on another thread. A bad frame sets its result's `error`, and the stream
-        goes on. `live` skips stale frames when the engine is behind.
+        goes on. `video` tracks faces from each frame to the next. `live` skips stale frames when the engine
+        is behind.
         """
         options = checked_options(
             collection, plugins, embeddings, aligned, false_match_rate, max_candidates, recognizer
@@ -246,6 +247,8 @@ class _Feed:
     def answered(self, results: Results) -> Results:
         with closing(results):
             for result in results:
+                for dropped in range(result.index - result.dropped, result.index) if self._errors else ():
+                    self._errors.pop(dropped, None)
                 result.error = self._errors.pop(result.index, result.error)
                 yield result
         if self._failure:

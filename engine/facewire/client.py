@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,12 +13,12 @@ import grpc
 from facewire import checks, settings, status, wire
 from facewire.api import Api, Frames, Results
 from facewire.errors import FacewireError, Reason
+from facewire.outbox import LiveOutbox, Outbox
 from facewire.types import Collection, EnrolledFace, Face, Options, Payload, Person, PluginInfo, Verification
 from facewire.v1 import gallery_pb2 as gallery
 from facewire.v1 import gallery_pb2_grpc, recognition_pb2_grpc
 from facewire.v1 import recognition_pb2 as recognition
 
-_READ_AHEAD = 64
 _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
     ("grpc.max_reconnect_backoff_ms", 2000),
@@ -71,27 +70,23 @@ class Client(Api):
         return [wire.from_face(face) for face in self._call(self._recognition.Analyze, request).faces]
 
     def _stream(self, frames: Frames, options: Options, video: bool, live: bool) -> Results:
-        # gRPC alone would buffer thousands of small frames ahead of their results.
-        room = threading.Semaphore(_READ_AHEAD)
+        outbox = LiveOutbox(frames) if live else Outbox(frames)
 
         def requests() -> Iterator[recognition.StreamAnalyzeRequest]:
             config = recognition.StreamConfig(options=wire.to_options(options), video=video, live=live)
             yield recognition.StreamAnalyzeRequest(config=config)
-            for image, timestamp in frames:
+            for image, timestamp in outbox:
                 frame: Any = {"image": wire.to_image(image), "timestamp": timestamp}
                 yield recognition.StreamAnalyzeRequest(frame=frame)
-                if not live:
-                    room.acquire()
 
         with self._translated():
             call = self._recognition.StreamAnalyze(requests(), metadata=self._metadata)
             try:
                 for response in call:
-                    room.release()
-                    yield wire.from_result(response)
+                    yield outbox.answered(wire.from_result(response))
             finally:
                 call.cancel()
-                room.release()
+                outbox.close()
 
     def _verify(
         self, pictures: dict[str, tuple[Payload, bool]], rate: float, recognizer: str | None

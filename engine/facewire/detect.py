@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import cmath
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,11 +26,11 @@ SEARCH_PIXELS = 3_300_000
 """Larger pictures are searched at a half, a quarter or an eighth of their size."""
 
 _TILE = 640  # Small enough for the processor's cache, and it bounds memory.
-_GRAIN = 128  # Tiles come in few shapes, since each shape costs a runtime time and memory to set up.
+GRAIN = 128  # Tiles come in few shapes, since each shape costs a runtime time and memory to set up.
 _OVERLAP = 64
 _LARGEST = 256  # The search at one scale misses faces much wider than this.
 
-_PROMISING = 0.75  # Worth a third look.
+PROMISING = 0.75  # Worth a third look.
 _CONFIRMED = 0.83  # A face.
 _CONFIRMED_IF_SMALL = 0.73  # For the mean of the search's score and the look's.
 _SURE = 0.88  # Needs no second look to be believed.
@@ -67,6 +68,12 @@ def whole(picture: Picture) -> Detection:
     return Detection(Box(0, 0, picture.width, picture.height), 1.0, landmarks, picture.width, 1.0)
 
 
+class Hit(NamedTuple):
+    face: Sighting
+    sure: bool
+    """Whether it can do without a second look."""
+
+
 class Detector:
     def __init__(self, runtime: Runtime, network: Network) -> None:
         self._runtime = runtime
@@ -74,24 +81,19 @@ class Detector:
 
     def __call__(self, picture: Picture) -> list[Detection]:
         """The picture's faces, the most prominent first."""
-        found = [hit for factor in _factors(picture) for hit in self._search(picture, factor)]
-        found = [
-            found[i] for i in yunet.distinct([f for f, _ in found], [f.score + sure for f, sure in found])
-        ]
-        faces = [face for face, sure in found if sure]
-        if doubtful := [face for face, sure in found if not sure]:
-            faces += self._confirm(picture, doubtful)
-            faces = [faces[i] for i in yunet.distinct(faces, [face.score for face in faces])]
-        placed = (_detection(face, picture) for face in faces)
-        return sorted((face for face in placed if face.prominence > 0), key=lambda face: -face.prominence)
+        found = [hit for factor in factors(picture) for hit in self.search(picture, factor)]
+        return placed(self.settle(picture, found), picture)
 
-    def _search(self, picture: Picture, factor: int) -> Iterator[tuple[Sighting, bool]]:
-        """What shows at one scale, each with whether it can do without a second look."""
-        pixels, scale = picture.reduced(factor), float(factor)
-        if factor == 1 and (longest := max(pixels.shape[:2])) <= _GRAIN:
-            zoom = min(max(_GRAIN // longest, 2), 4)  # It costs little, as a tile would be mostly empty.
+    def search(self, picture: Picture, factor: int, region: Box | None = None) -> Iterator[Hit]:
+        """What shows at one scale, in the whole picture or in a `region` of its reduction."""
+        pixels, scale, corner = picture.reduced(factor), float(factor), 0j
+        alone = max(pixels.shape) <= _TILE and region is None
+        if factor == 1 and (longest := max(pixels.shape[:2])) <= GRAIN:
+            zoom = min(max(GRAIN // longest, 2), 4)  # It costs little, as a tile would be mostly empty.
             pixels, scale = align.resize(pixels, picture.width * zoom, picture.height * zoom), 1 / zoom
-        alone = max(pixels.shape) <= _TILE
+        elif region:
+            pixels = pixels[region.y : region.y + region.height, region.x : region.x + region.width]
+            corner = complex(region.x, region.y)
         for top, height, lefts, width in _tiling(*pixels.shape[:2]):
             tiles = np.zeros((len(lefts), height, width, 3), np.uint8)
             for tile, left in zip(tiles, lefts, strict=True):
@@ -101,13 +103,33 @@ class Detector:
                 for face in faces:
                     x, y = face.centre.real, face.centre.imag
                     uncut = alone or min(x, y, width - x, height - y) > 0.6 * face.height
-                    placed = face.moved(scale, complex(left, top) * scale)
-                    if factor == 1 or face.score >= yunet.LIKELY:  # A finer search has seen it better.
-                        yield placed, uncut and _well_seen(face) and placed.width >= _GOOD_WIDTHS[0]
+                    moved = face.moved(scale, (corner + complex(left, top)) * scale)
+                    if factor == 1 or face.score >= yunet.LIKELY:  # Faint ones are too many to follow up.
+                        yield Hit(moved, uncut and _well_seen(face) and moved.width >= _GOOD_WIDTHS[0])
+
+    def settle(self, picture: Picture, found: Sequence[Hit]) -> list[Sighting]:
+        """The faces among what searches found, each once."""
+        ranks = [face.score + sure for face, sure in found]
+        found = [found[i] for i in yunet.distinct([face for face, _ in found], ranks)]
+        faces = [face for face, sure in found if sure]
+        if doubtful := [face for face, sure in found if not sure]:
+            faces += self._confirm(picture, doubtful)
+            faces = [faces[i] for i in yunet.distinct(faces, [face.score for face in faces])]
+        return faces
+
+    def look(self, picture: Picture, places: Sequence[tuple[Sighting, float]]) -> list[Sighting | None]:
+        """Look at where each face should be, at a good size and turned by so many radians."""
+        middle, finest = complex(_WINDOW, _WINDOW) / 2, next(factors(picture))
+        squares = [_window(*place) for place in places]
+        windows = np.stack([align.cut(picture, *square, _WINDOW, finest) for square in squares])
+        answers = []
+        for (centre, side), seen in zip(squares, self._run(windows), strict=True):
+            face = next((face for face in seen if abs(face.centre - middle) < _WINDOW_FACE / 2), None)
+            answers.append(face and face.moved(side / _WINDOW, centre - middle * side / _WINDOW))
+        return answers
 
     def _confirm(self, picture: Picture, faces: list[Sighting]) -> list[Sighting]:
         """Look at each face by itself, turning it until it seems upright. Returns those that are faces."""
-        middle, finest = complex(_WINDOW, _WINDOW) / 2, next(_factors(picture))
         # Some stand even if the look loses them, as it may a face that leaves its window half empty.
         filling = min(picture.width, picture.height) * _FILLING
         confirmed = {
@@ -115,19 +137,16 @@ class Detector:
             for key, face in enumerate(faces)
             if face.score >= (_CONFIRMED if face.width >= filling else _SURE)
         }
-        pending = {key: _window(face, _turn(face.tilt, face.width)) for key, face in enumerate(faces)}
+        pending = {key: (face, _next_turn(face, 0)) for key, face in enumerate(faces)}
         for _ in range(_LOOKS):
             looks, pending = pending, {}
-            windows = np.stack([align.cut(picture, *place, _WINDOW, finest) for place in looks.values()])
-            for (key, (centre, side)), seen in zip(looks.items(), self._run(windows), strict=True):
-                if face := next(
-                    (face for face in seen if abs(face.centre - middle) < _WINDOW_FACE / 2), None
-                ):
-                    placed = face.moved(side / _WINDOW, centre - middle * side / _WINDOW)
-                    if face.score >= _needed(faces[key]):
-                        confirmed[key] = placed
-                    if face.score >= _PROMISING and (turn := _turn(face.tilt, placed.width)):
-                        pending[key] = _window(placed, cmath.phase(side) + turn)
+            for (key, (_, turn)), face in zip(
+                looks.items(), self.look(picture, [*looks.values()]), strict=True
+            ):
+                if face and face.score >= _needed(faces[key]):
+                    confirmed[key] = face
+                if face and face.score >= PROMISING and (better := _next_turn(face, turn)) != turn:
+                    pending[key] = face, better
             if not pending:
                 break
         return list(confirmed.values())
@@ -136,7 +155,7 @@ class Detector:
         return yunet.read(self._runtime.run(self._network, batch))
 
 
-def _factors(picture: Picture) -> Iterator[int]:
+def factors(picture: Picture) -> Iterator[int]:
     """The reductions to search: the finest that is affordable, down to one where any face would fit."""
     factor = 1
     while picture.width * picture.height > SEARCH_PIXELS * factor**2:
@@ -156,7 +175,7 @@ def _tiling(height: int, width: int) -> Iterator[tuple[int, int, list[int], int]
 
 def _spans(length: int) -> list[tuple[int, int]]:
     starts = range(0, max(length - _OVERLAP, 1), _TILE - _OVERLAP)
-    return [(start, min(math.ceil((length - start) / _GRAIN) * _GRAIN, _TILE)) for start in starts]
+    return [(start, min(math.ceil((length - start) / GRAIN) * GRAIN, _TILE)) for start in starts]
 
 
 def _well_seen(face: Sighting) -> bool:
@@ -174,10 +193,23 @@ def _needed(first: Sighting) -> float:
     return min(2 * _CONFIRMED_IF_SMALL - first.score, _CONFIRMED) if first.width < yunet.SMALL else _CONFIRMED
 
 
-def _turn(tilt: float, width: float) -> float:
-    if width < yunet.SMALL:
+def _next_turn(face: Sighting, turn: float) -> float:
+    """How to turn the next look at a face that a look turned by `turn` has shown."""
+    tilt = math.remainder(face.tilt - turn, math.tau)
+    if face.width < yunet.SMALL:
         tilt = math.copysign(max(abs(tilt) - _TILT_NOISE_IF_SMALL, 0), tilt)
-    return min(max(tilt * _TILT_GAIN, -_MAX_TURN), _MAX_TURN) if abs(tilt) > _GOOD_TILT else 0
+    return turn + (min(max(tilt * _TILT_GAIN, -_MAX_TURN), _MAX_TURN) if abs(tilt) > _GOOD_TILT else 0)
+
+
+def upright(face: Sighting) -> float:
+    """How to turn a look at a face whose tilt earlier looks have settled."""
+    return tilt if abs(tilt := face.tilt) > _GOOD_TILT + _TILT_NOISE_IF_SMALL else 0
+
+
+def placed(faces: Iterable[Sighting], picture: Picture) -> list[Detection]:
+    """Those that lie in the picture, the most prominent first."""
+    found = (_detection(face, picture) for face in faces)
+    return sorted((face for face in found if face.prominence > 0), key=lambda face: -face.prominence)
 
 
 def _detection(face: Sighting, picture: Picture) -> Detection:

@@ -15,7 +15,6 @@ import numpy as np
 
 from facewire import checks, decide, enrolment, settings
 from facewire.api import Api, Frames, Results
-from facewire.embed import Encoder
 from facewire.errors import FacewireError, Reason, about_picture
 from facewire.fits import limits
 from facewire.gallery import Gallery
@@ -23,15 +22,27 @@ from facewire.hosting.choice import Choice, PluginSettings
 from facewire.hosting.origins import spare_the_rest
 from facewire.models import sources
 from facewire.models.weights import Weights
-from facewire.pipeline import Pipeline, describe
-from facewire.plugin import Analyzer
+from facewire.pipeline import Pipeline, Plan, describe
 from facewire.registry import Registry, pick
 from facewire.runtime.embedded import EmbeddedRuntime
 from facewire.session import Session
 from facewire.store import Head
 from facewire.store.sqlite import SqliteStore
-from facewire.types import Collection, EnrolledFace, Face, Options, Payload, Person, PluginInfo, Verification
-from facewire.workers import Workers
+from facewire.types import (
+    Candidate,
+    Collection,
+    EnrolledFace,
+    Face,
+    Floats,
+    FrameResult,
+    Options,
+    Payload,
+    Person,
+    PluginInfo,
+    Verification,
+)
+from facewire.video import Video, decoded
+from facewire.workers import Lane, Workers
 
 T = TypeVar("T")
 
@@ -42,7 +53,7 @@ class Engine(Api):
     `store` is the gallery's SQLite file, or `":memory:"`; it is opened when first needed. `models` is a
     folder of model files; without one they come from the hub. `weights` is a folder that
     `facewire train` wrote. They default to `FACEWIRE_STORE`, `FACEWIRE_MODELS` and `FACEWIRE_WEIGHTS`.
-    `restorers` names the restorers to apply, and `cores` limits the cores used.
+    `restorers` names outside restorers to apply, and `cores` limits the cores used.
     `only_plugins` and `skip_plugins` choose the plugins to load, and `plugin_settings` is
     `{"PLUGIN": {"SETTING": VALUE}}`; each defaults to its `FACEWIRE_*` variable.
     `int8=False` runs every network in float. With `preload=False` the models load when first needed.
@@ -121,13 +132,17 @@ class Engine(Api):
 
     def session(self, options: Options, video: bool, live: bool) -> Session:
         """Open a stream. What is wrong with its options is raised here, not once a frame."""
-        if video:
-            raise FacewireError(Reason.UNSUPPORTED, "This version does not track faces; leave video off.")
         _, encoder, head = self._plan(options)
         if encoder and head and not encoder.fitted:
             decide.threshold(encoder.calibration, options.false_match_rate, 0)
         window = self.cores if live else 4 * self.cores
-        session = Session(partial(self._analyze, options=options), self.workers, window, live)
+        if video:
+            tracked = Video(
+                self.pipeline, options, partial(self._plan, options), partial(self._search, options)
+            )
+            session = Session(decoded, tracked, Lane(self.workers), window, live)
+        else:
+            session = Session(partial(self._answer, options), None, Lane(self.workers), window, live)
         with self._lock:
             self._sessions.add(session)
         return session
@@ -149,18 +164,27 @@ class Engine(Api):
         self._parts.clear()
         self._runtime.close()
 
-    def _plan(self, options: Options) -> tuple[list[Analyzer], Encoder | None, Head | None]:
-        """The analyzers to run, the encoder if vectors are needed, and the collection to search."""
+    def _plan(self, options: Options) -> Plan:
         analyzers = [pick(self._registry.analyzers, name, "analyzer") for name in options.plugins]
         if options.collection is None:
             encoder = self.pipeline.encoder(options.recognizer)
-            return analyzers, encoder if options.embeddings else None, None
+            return Plan(analyzers, encoder if options.embeddings else None, None)
         head = self.store.head(options.collection)
         if options.recognizer not in (None, head.recognizer):
             raise checks.invalid(
                 f"{options.collection!r} is searched with the recognizer {head.recognizer!r}."
             )
-        return analyzers, self.pipeline.encoder(head.recognizer), head
+        return Plan(analyzers, self.pipeline.encoder(head.recognizer), head)
+
+    def _search(
+        self, options: Options, head: Head, vectors: Floats, widths: Floats, rate: float, looks: int | None
+    ) -> tuple[list[list[Candidate]], list[float]]:
+        assert options.collection is not None
+        count = max(options.max_candidates, 1)
+        return self._gallery.search(options.collection, head, vectors, widths, count, rate, looks)
+
+    def _answer(self, options: Options, image: Payload, result: FrameResult) -> None:
+        result.faces = self._analyze(image, options)
 
     def _analyze(self, image: Payload, options: Options) -> list[Face]:
         analyzers, encoder, head = self._plan(options)
@@ -173,11 +197,9 @@ class Engine(Api):
         vectors = encoder(found)
         for face, vector in zip(faces, vectors, strict=True):
             face.model, face.embedding = encoder.fingerprint, vector if options.embeddings else None
-        if options.collection and head:
-            count = options.max_candidates
-            nearest, thresholds = self._gallery.search(
-                options.collection, head, vectors, found.native_size, max(count, 1), options.false_match_rate
-            )
+        if head:
+            rate, count = options.false_match_rate, options.max_candidates
+            nearest, thresholds = self._search(options, head, vectors, found.native_size, rate, None)
             names = decide.names(nearest, thresholds)
             for face, candidates, name in zip(faces, nearest, names, strict=True):
                 face.person, face.candidates = name, candidates[:count]
@@ -200,14 +222,16 @@ class Engine(Api):
     ) -> Verification:
         encoder = self.pipeline.encoder(recognizer)
         encoder.check_compares_pairs()
-        threshold = decide.threshold(encoder.calibration, rate)
-        faces, vectors = [], []
+        calibration = encoder.calibration
+        faces, vectors, widths = [], [], []
         for which, (image, aligned) in pictures.items():
             with about_picture(which):
                 main = self.pipeline.find(image, aligned).main()
                 vectors.append(encoder(main)[0])
+            widths.append(main.found[0].width)
             faces.append(dataclasses.replace(describe(main)[0], model=encoder.fingerprint))
         score = float(np.vecdot(*vectors))
+        threshold = decide.threshold(calibration, rate, widths=(widths[0], widths[1]))
         return Verification(score >= threshold, score, threshold, *faces)
 
     def _create_collection(self, name: str, recognizer: str | None, exist_ok: bool) -> Collection:

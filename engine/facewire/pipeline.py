@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from facewire import detect, images
 from facewire.embed import Embedder, Encoder, FrameFaces
@@ -15,7 +16,16 @@ from facewire.plugin import Analyzer
 from facewire.registry import Registry, pick
 from facewire.runtime import Runtime
 from facewire.settings import DEFAULT_RECOGNIZER
+from facewire.store import Head
 from facewire.types import Face, Payload
+
+
+class Plan(NamedTuple):
+    """The analyzers to run, the encoder if vectors are needed, and the collection to search."""
+
+    analyzers: list[Analyzer]
+    encoder: Encoder | None
+    head: Head | None
 
 
 class Pipeline:
@@ -24,7 +34,7 @@ class Pipeline:
     ) -> None:
         chosen = [pick(registry.restorers, name, "restorer") for name in restorers]
         self.embedder = Embedder(runtime, models, weights, chosen)
-        self._detector = detect.Detector(runtime, models.detector)
+        self.detector = detect.Detector(runtime, models.detector)
         self._registry = registry
         self._encoders: dict[str, Encoder] = {}
         self._adapting = threading.Lock()
@@ -41,7 +51,7 @@ class Pipeline:
 
     def find(self, image: Payload, aligned: bool) -> FrameFaces:
         picture = images.decode(image)
-        found = [detect.whole(picture)] if aligned else self._detector(picture)
+        found = [detect.whole(picture)] if aligned else self.detector(picture)
         return FrameFaces(self.embedder, picture, found, aligned)
 
 

@@ -6,10 +6,23 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from facewire.errors import FacewireError, Reason, public
-from facewire.types import Face, FrameResult, Payload
+from facewire.types import FrameResult, Payload
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class _Job:
+    """A frame on its way through the stages. `value` is what the next one takes."""
+
+    value: Any
+    result: FrameResult
+    stage: int = 0
+    running: Future[None] | None = None
 
 
 class Session:
@@ -18,19 +31,27 @@ class Session:
     Both are handed futures, so a thread can block on them and an event loop can await them. At most
     `window` frames are being worked on or waiting to be read, and one more is held. When yet another
     comes, a live session drops the held one; any other has kept its writer waiting.
+
+    `prepare` runs on several frames at once. `finish`, if given, then takes what it made, one frame at a
+    time and in order. Both write into the frame's result.
     """
 
     def __init__(
-        self, work: Callable[[Payload], list[Face]], workers: Executor, window: int, live: bool
+        self,
+        prepare: Callable[[Payload, FrameResult], T],
+        finish: Callable[[T, FrameResult], None] | None,
+        workers: Executor,
+        window: int,
+        live: bool,
     ) -> None:
-        self._work = work
+        self._stages: list[Callable[[Any, FrameResult], Any]] = [prepare, finish] if finish else [prepare]
         self._workers = workers
         self._window = window
         self._live = live
         self._lock = threading.RLock()
         self._count = 0
-        self._started: deque[Future[FrameResult]] = deque()
-        self._held: tuple[Payload, FrameResult] | None = None
+        self._started: deque[_Job] = deque()
+        self._held: _Job | None = None
         self._writer: Future[bool] | None = None
         self._reader: Future[FrameResult | None] | None = None
         self._ended = False
@@ -41,8 +62,8 @@ class Session:
         with self._lock:
             self._writer = room = _promise()
             if not self._ended:
-                dropped = self._held[1].dropped + 1 if self._held else 0
-                self._held = image, FrameResult(self._count, timestamp, dropped=dropped)
+                dropped = self._held.result.dropped + 1 if self._held else 0
+                self._held = _Job(image, FrameResult(self._count, timestamp, dropped=dropped))
                 self._count += 1
             self._advance()
             return room
@@ -65,18 +86,23 @@ class Session:
         with self._lock:
             abandoned, self._started, self._held = self._started, deque(), None
             self.end(FacewireError(Reason.UNAVAILABLE, "The engine was closed."))
-            for future in abandoned:
-                future.cancel()
+            for job in abandoned:
+                job.value = None
+                if job.running:
+                    job.running.cancel()
 
-    def _advance(self, _: object = None) -> None:
+    def _advance(self) -> None:
         with self._lock:
-            if self._reader and self._started and self._started[0].done():
+            if self._reader and self._started and self._started[0].stage == len(self._stages):
                 reader, self._reader = self._reader, None
-                reader.set_result(self._started.popleft().result())
+                reader.set_result(self._started.popleft().result)
             if self._held and len(self._started) < self._window:
                 held, self._held = self._held, None
-                self._started.append(self._workers.submit(self._answer, *held))
-                self._started[-1].add_done_callback(self._advance)
+                self._started.append(held)
+                held.running = self._workers.submit(self._run, held)
+            oldest = next((job for job in self._started if job.stage < len(self._stages)), None)
+            if oldest and not oldest.running:
+                oldest.running = self._workers.submit(self._run, oldest)
             if self._writer and (self._live or not self._held):
                 writer, self._writer = self._writer, None
                 writer.set_result(not self._ended)
@@ -87,14 +113,17 @@ class Session:
                 else:
                     reader.set_result(None)
 
-    def _answer(self, image: Payload, result: FrameResult) -> FrameResult:
+    def _run(self, job: _Job) -> None:
         try:
-            result.faces = self._work(image)
+            job.value = self._stages[job.stage](job.value, job.result)
         except BaseException as error:  # Even a plugin's SystemExit, which would leave the reader waiting.
             # A new error, since the raised one's traceback would keep the frame's pixels alive.
             told = public(error)
-            result.error = FacewireError(told.reason, told.message, **told.metadata)
-        return result
+            job.result.error = FacewireError(told.reason, told.message, **told.metadata)
+            job.value, job.result.faces = None, []
+        with self._lock:
+            job.stage, job.running = len(self._stages) if job.result.error else job.stage + 1, None
+            self._advance()
 
 
 def _promise() -> Future[Any]:

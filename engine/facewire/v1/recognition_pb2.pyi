@@ -180,7 +180,7 @@ class StreamConfig(_message.Message):
     VIDEO_FIELD_NUMBER: _builtins.int
     LIVE_FIELD_NUMBER: _builtins.int
     video: _builtins.bool
-    """Asks for faces to be tracked from frame to frame. This version refuses it, with the reason UNSUPPORTED."""
+    """The frames are one video's, in order: track faces, and weigh names and attributes over each track."""
     live: _builtins.bool
     """Skip stale frames when the engine is behind. Otherwise none is skipped, and the sender is slowed."""
     @_builtins.property
@@ -256,7 +256,7 @@ class StreamAnalyzeResponse(_message.Message):
 
     @_builtins.property
     def ended_tracks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """The tracks that ended at this frame. Empty where faces are not tracked."""
+        """The tracks that ended at this frame. Those still open when the stream ends are not listed."""
 
     @_builtins.property
     def error(self) -> Global___FrameError:
