@@ -59,11 +59,11 @@ class _Depthwise(torch.autograd.Function):
         return functional.conv2d(gradient, flipped, None, 1, rest, groups=len(weight)), None, None, None, None
 
 
-def _clip(
-    x: Tensor, min: Tensor | float | None = None, max: Tensor | float | None = None
-) -> Tensor:
+def _clip(x: Tensor, min: Tensor | float | None = None, max: Tensor | float | None = None) -> Tensor:
     """`clamp` gives the same, with a far slower gradient."""
-    return functional.hardtanh(x, -math.inf if min is None else float(min), math.inf if max is None else float(max))
+    return functional.hardtanh(
+        x, -math.inf if min is None else float(min), math.inf if max is None else float(max)
+    )
 
 
 def _batch_normalization(
