@@ -155,7 +155,7 @@ def test_an_embedder_of_ones_own_must_be_calibrated_first(engine, models, tmp_pa
         Image.fromarray(noise(seed)).save(tmp_path / f"people/{seed}/1.png")
     table = records("models", "calibrate", tmp_path / "people", "--aligned", "--models", tmp_path)
     with Engine(models=tmp_path) as own:
-        found = own.verify(noise(1), noise(1), aligned=True, false_match_rate=0.01)
+        found = own.verify(noise(1, 48), noise(1, 48), aligned=True, false_match_rate=0.01)
         assert found.match
         assert found.threshold == next(row["score"] for row in table if row["false_match_rate"] == 0.01)
         with fails("NOT_CALIBRATED", "lowest measured"):

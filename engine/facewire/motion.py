@@ -74,7 +74,7 @@ class Changes:
     def _unexplained(self, now: Array, limit: float) -> Array:
         """Where the picture is not what was seen before, moved. That covers a moving camera too."""
         places = self._flow.calc(now, self._seen, None)  # type: ignore[call-overload]
-        expected = cv2.remap(self._seen, places, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)  # type: ignore[call-overload]
+        expected = cv2.remap(self._seen, places, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)
         # The flow is never exact, which shows most at sharp edges.
         edges = cv2.morphologyEx(expected, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         return np.asarray(cv2.absdiff(now, expected) > edges // 4 + int(limit))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from facewire import detect, images
 from facewire.embed import Embedder, Encoder, FrameFaces
 from facewire.hosting import answers
-from facewire.hosting.origins import blame
+from facewire.hosting.origins import blame, origin
 from facewire.models.sources import Models
 from facewire.models.weights import Weights
 from facewire.plugin import Analyzer
@@ -32,7 +32,8 @@ class Pipeline:
     def __init__(
         self, runtime: Runtime, models: Models, weights: Weights, registry: Registry, restorers: Sequence[str]
     ) -> None:
-        chosen = [pick(registry.restorers, name, "restorer") for name in restorers]
+        own = [name for name, restorer in registry.restorers.items() if origin(restorer).built_in]
+        chosen = [pick(registry.restorers, name, "restorer") for name in dict.fromkeys([*own, *restorers])]
         self.embedder = Embedder(runtime, models, weights, chosen)
         self.detector = detect.Detector(runtime, models.detector)
         self._registry = registry

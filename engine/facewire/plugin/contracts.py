@@ -108,7 +108,7 @@ class Analyzer(Part):
 
 
 class Restorer(Part):
-    """Improves crops before they are embedded, once the operator has named it."""
+    """Improves crops before they are embedded. An outside one runs only if the operator names it."""
 
     version: str
     """Change it whenever `restore` would give other crops; stored vectors are then made again."""
