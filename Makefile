@@ -3,11 +3,20 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 GENERATED := engine/facewire/v1
-BUF ?= $(or $(shell command -v buf),.cache/tools/bin/buf)
+# Programs for `make lint` and `make test-all`, each as PROGRAM:CONDA-FORGE-PACKAGE.
+LINT_TOOLS := buf:buf
+TEST_TOOLS := grpcurl:grpcurl npm:nodejs
+TOOLS := $(CURDIR)/.cache/tools
+export PATH := $(PATH):$(TOOLS)/bin
+# Gets those of the given programs that are not on the PATH.
+GET = @missing=; for tool in $(1); do command -v $${tool%:*} >/dev/null || missing="$$missing $${tool\#*:}"; done; \
+	[ -z "$$missing" ] || { command -v micromamba >/dev/null || { echo "Install micromamba, or:$$missing"; exit 1; }; \
+	micromamba $$([ -d "$(TOOLS)/conda-meta" ] && echo install || echo create) \
+		--quiet --yes --prefix "$(TOOLS)" --channel conda-forge $$missing; }
 PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto proto/facewire/v1/*.proto \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1)
 
-.PHONY: demo test lint proto
+.PHONY: demo test test-all lint proto
 .PRECIOUS: .venv/%.installed
 
 demo: .venv/demo.installed
@@ -16,12 +25,17 @@ demo: .venv/demo.installed
 test: .venv/test.installed
 	$(BIN)/pytest $(PYTEST_ARGS)
 
-lint: .venv/lint.installed $(BUF)
+test-all: .venv/test.installed
+	$(call GET,$(TEST_TOOLS))
+	$(BIN)/pytest -p strict -m '' $(PYTEST_ARGS)
+
+lint: .venv/lint.installed
+	$(call GET,$(LINT_TOOLS))
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	$(BUF) lint
+	env buf lint
 	rm -rf .cache/proto && mkdir -p .cache/proto
 	$(call PROTOC,.cache/proto)
 	diff -r -x __init__.py -x __pycache__ .cache/proto/facewire/v1 $(GENERATED) \
@@ -38,6 +52,3 @@ proto: .venv/lint.installed
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Set PYTHON to 3.11 or newer.")'
 	$(PYTHON) -m venv .venv
-
-.cache/tools/bin/buf:
-	micromamba create --quiet --yes --prefix "$(CURDIR)/.cache/tools" --channel conda-forge buf grpcurl
