@@ -152,6 +152,8 @@ def test_an_analyzer_runs_its_own_network_when_asked(api):
         ("matrix", "must have one axis"),
         ("infinite", "vector of 'a' must be finite"),
         ("overwrites", "'age' is already given by 'age-invariant'"),
+        ("no-rows", "on an empty batch"),
+        ("capitals", "the order 'bgr' or 'rgb'"),
         ("borrows", "ran 'mean-colour', which is not a Network listed"),
     ],
 )
@@ -193,9 +195,14 @@ def test_a_faulty_recognizer_is_named_and_enrols_nobody_wrongly(api, recognizer,
 
 
 def test_a_faulty_restorer_is_named_and_the_recognizer_above_it_is_not(site):
-    with Engine(restorers=["floating"], int8=False) as engine, fails("PLUGIN_FAILED", "float64") as caught:
-        engine.analyze(**FACE, embeddings=True, recognizer="halves")
-    assert caught.value.metadata == {"plugin": "faulty", "part": "floating"}
+    with Engine(restorers=["floating"], int8=False) as engine:
+        for image, message in (
+            (noise(0), "not an array of float64"),
+            (BLANK * 0, "cannot read faces.embeddings"),
+        ):
+            with fails("PLUGIN_FAILED", message) as caught:
+                engine.analyze(image, aligned=True, embeddings=True, recognizer="halves")
+            assert caught.value.metadata == {"plugin": "faulty", "part": "floating"}
 
 
 def test_a_recognizer_has_its_own_fingerprint_and_needs_its_own_calibration(api, collection):

@@ -42,6 +42,8 @@ ANALYZERS = {
     "infinite": each(a=Attribute(vector=(1, np.inf))),
     "overwrites": each(age=Attribute(value=1)),
     "borrows": lambda faces: faces.run(MEAN, faces.crops(16)),
+    "no-rows": lambda faces: faces.run(GARBLED, faces.crops()[:0]),
+    "capitals": lambda faces: faces.crops(order="RGB"),
     "garbled": lambda faces: faces.run(GARBLED, faces.crops()),
 }
 
@@ -73,7 +75,7 @@ class Floating(Restorer):
     version = "1"
 
     def restore(self, crops, faces):
-        return crops / 1
+        return crops / 1 if crops.any() else faces.embeddings
 
 
 @hookimpl

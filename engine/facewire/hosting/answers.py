@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def vectors(recognizer: Recognizer, faces: Faces, dimensions: int | None) -> Flo
 
 def restored(restorer: Restorer, crops: Pixels, faces: Faces) -> Pixels:
     with blame(restorer):
-        given = restorer.restore(crops, _lend(faces, restorer))
+        given = restorer.restore(crops, _lend(faces, restorer, restoring=True))
         if not isinstance(given, np.ndarray) or (given.shape, given.dtype) != (crops.shape, crops.dtype):
             raise ContractError(f"restore must return {_kind(crops)}, not {_kind(given)}.")
     return given
@@ -56,9 +56,10 @@ def restored(restorer: Restorer, crops: Pixels, faces: Faces) -> Pixels:
 class _Lent:
     """The faces as one part sees them: it can run only its own networks, which its fingerprint covers."""
 
-    def __init__(self, faces: Faces, part: Part) -> None:
+    def __init__(self, faces: Faces, part: Part, restoring: bool) -> None:
         self._faces = faces
         self._part = part
+        self._restoring = restoring
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._faces, name)
@@ -66,10 +67,25 @@ class _Lent:
     def __len__(self) -> int:
         return len(self._faces)
 
+    @property
+    def embeddings(self) -> Floats:
+        if self._restoring:
+            raise ContractError("restore cannot read faces.embeddings, which are made from what it returns.")
+        return self._faces.embeddings
+
+    def crops(self, size: int = 112, *, margin: float = 0, order: Literal["bgr", "rgb"] = "bgr") -> Pixels:
+        if order not in ("bgr", "rgb") or size < 1 or margin <= -0.5:
+            raise ContractError(
+                "crops takes a size from 1, a margin above -0.5, and the order 'bgr' or 'rgb'."
+            )
+        return self._faces.crops(size, margin=margin, order=order)
+
     def run(self, network: Network, batch: Array) -> list[Array]:
         if network not in self._part.networks:
             name = getattr(network, "name", network)
             raise ContractError(f"it ran {name!r}, which is not a Network listed in its `networks`.")
+        if not len(batch):
+            raise ContractError(f"it ran {network.name!r} on an empty batch. Skip the call instead.")
         try:
             return self._faces.run(network, batch)
         except FacewireError as error:
@@ -79,8 +95,8 @@ class _Lent:
             raise FacewireError(error.reason, message, **error.metadata) from error
 
 
-def _lend(faces: Faces, part: Part) -> Faces:
-    return cast(Faces, _Lent(faces, part))
+def _lend(faces: Faces, part: Part, restoring: bool = False) -> Faces:
+    return cast(Faces, _Lent(faces, part, restoring))
 
 
 def _dictionaries(answer: object, count: int) -> list[Mapping[str, object]]:

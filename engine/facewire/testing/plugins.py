@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from itertools import dropwhile, takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -186,7 +188,10 @@ def _explain(error: BaseException) -> str:
         error = error.__cause__
     if isinstance(error, _Unmet | ContractError | FacewireError):
         return str(error)
-    ours = tuple(facewire.__path__)
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [f for f in frames if not f.filename.startswith((*(f"{path}/" for path in ours), "<"))]
-    return "\n".join([f"{type(error).__name__}: {error}", *map(str.rstrip, traceback.format_list(theirs))])
+    frames = dropwhile(_is_ours, traceback.extract_tb(error.__traceback__))
+    theirs = traceback.format_list(list(takewhile(lambda frame: not _is_ours(frame), frames)))
+    return "\n".join(map(str.rstrip, [f"{type(error).__name__}: {error}", *theirs]))
+
+
+def _is_ours(frame: traceback.FrameSummary) -> bool:
+    return Path(frame.filename).is_relative_to(facewire.__path__[0])
