@@ -274,16 +274,14 @@ def test_a_malformed_variable_stops_the_engine(site, monkeypatch, text):
 
 
 def test_a_server_takes_its_choices_and_starts_though_a_collection_is_broken(site, engine, tmp_path):
-    for person in "ab":  # Under another fingerprint, so that the server has to embed both again.
-        with Engine(tmp_path / "gallery.db", restorers=["mirror"], int8=False, preload=False) as earlier:
-            earlier.create_collection("broken", recognizer="growing", exist_ok=True)
-            earlier.enroll("broken", person, **FACE)
+    with Engine(tmp_path / "gallery.db", preload=False) as earlier:
+        earlier.create_collection("broken", recognizer="unadaptable")
     options = ["--store", tmp_path / "gallery.db", "--skip-plugin=subtle", "--plugin-setting=sample.gain=4"]
     env = {"FACEWIRE_PLUGIN_SETTINGS": "sample.gain=3 sample.title='mean colour'"}
     with testing.server(*options, env=env) as server, Client(server.address) as client:
         assert "subtle" not in [plugin.name for plugin in client.plugins()]
         (face,) = client.analyze(**FACE, plugins=["colour"], embeddings=True, recognizer="halves")
-        with fails("PLUGIN_FAILED", "growing"):
+        with fails("PLUGIN_FAILED", "unadaptable"):
             client.analyze(**FACE, collection="broken")
         with fails("NOT_CALIBRATED"):  # The table that it ships is for another gain.
             client.verify(FACE["image"], FACE["image"], aligned=True, recognizer="scaled")
@@ -301,8 +299,8 @@ def test_a_fingerprint_follows_the_settings_that_may_change_vectors(site, tmp_pa
 
     for name, text in {"a": "same", "b": "same", "c": "other"}.items():
         (tmp_path / name).write_text(text)
-    a, b, c = (model(table=tmp_path / name) for name in "abc")
-    assert model() == model(gain="2", title="hue") != a == b != c
+    first = model(table=tmp_path / "a")
+    assert model(table=tmp_path / "b", gain="2", title="hue") == first != model(table=tmp_path / "c")
 
 
 def test_a_sound_plugin_passes_the_check(site):

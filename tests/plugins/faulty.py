@@ -70,6 +70,11 @@ class Scripted(Analyzer, Recognizer):
     encode = analyze
 
 
+class Unadaptable(Scripted):
+    def adapt(self, reference):
+        sys.exit()
+
+
 class Floating(Restorer):
     name = "floating"
     version = "1"
@@ -88,6 +93,7 @@ def register_analyzers(register):
 def register_recognizers(register):
     for name, answer in RECOGNIZERS.items():
         register(Scripted(name, answer))
+    register(Unadaptable("unadaptable", None))
 
 
 @hookimpl

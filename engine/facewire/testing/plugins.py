@@ -189,8 +189,8 @@ def _explain(error: BaseException) -> str:
     if isinstance(error, _Unmet | ContractError | FacewireError):
         return str(error)
     frames = dropwhile(_is_ours, traceback.extract_tb(error.__traceback__))
-    theirs = traceback.format_list(list(takewhile(lambda frame: not _is_ours(frame), frames)))
-    return "\n".join(map(str.rstrip, [f"{type(error).__name__}: {error}", *theirs]))
+    theirs = list(takewhile(lambda frame: not _is_ours(frame), frames))
+    return "\n".join(map(str.rstrip, [f"{type(error).__name__}: {error}", *traceback.format_list(theirs)]))
 
 
 def _is_ours(frame: traceback.FrameSummary) -> bool:
