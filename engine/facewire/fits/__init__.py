@@ -64,7 +64,8 @@ class FittedIndex:
                 if fit is None:
                     return [[] for _ in vectors], [np.inf] * len(vectors)
                 fit.learn(sizes, self._shrink)
-        ranked = [(row, np.argsort(-row, kind="stable")[:count]) for row in fit.scores(vectors)]
+        scores = fit.scores(vectors)
+        ranked = [(row, np.argsort(-row, kind="stable")[:count]) for row in scores]
         with self._lock:  # Labels are the present ones, and someone may have been forgotten meanwhile.
             nearest = [
                 [
@@ -74,7 +75,9 @@ class FittedIndex:
                 ]
                 for row, best in ranked
             ]
-        return nearest, fit.thresholds(sizes, rate)
+        second, first = np.sort(scores)[:, -2:].T
+        tied = np.isclose(first, second, rtol=1e-6, atol=0)  # The scorer cannot tell who it is.
+        return nearest, np.where(tied, np.inf, fit.thresholds(sizes, rate)).tolist()
 
     def _fit_since(self, version: int) -> Fit | None:
         latest = self._latest
