@@ -14,6 +14,8 @@ def register_commands(register: Callable[[Command], None]) -> None:
         "age": "The age attribute's error on UTKFace's test part.",
         "cross-age": "Matching across years, and among children, on FG-NET.",
         "cross-age-paper": "The cross-age paper's method on FG-NET people that it did not train on.",
+        "gabor": "The gabor recognizer as served, by probe size, on a set such as ORL or Yale.",
+        "lowres-paper": "The low-resolution paper's tables and plots, on ORL or Yale.",
     }
     recipes = {
         "age": "The small network behind the age attribute.",

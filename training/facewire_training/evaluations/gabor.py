@@ -1,0 +1,110 @@
+"""Identification as served: sharp photos are enrolled, and the probes are shrunk."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import numpy as np
+import typer
+
+from facewire import Face, FacewireError, align, images
+from facewire.api import Api
+from facewire.cli import output
+from facewire.cli.options import Json, Models, Server
+from facewire.errors import PICTURE_REASONS
+from facewire.settings import MIN_SIDE
+from facewire_training.evaluations import Data, percent, served
+from facewire_training.evaluations.splits import Split, split
+
+_SIZES = (8, 9, 10, 12, 16, 24)
+
+Probe = Callable[[Path, int | None], bytes]
+
+
+def evaluate(
+    data: Data,
+    size: Annotated[
+        list[int] | None, typer.Option(min=MIN_SIDE, help="A probe size; repeat it. [default: 8 to 24]")
+    ] = None,
+    enrolled: Annotated[int, typer.Option(min=1, help="How many photos of each person to enrol.")] = 5,
+    strangers: Annotated[int, typer.Option(min=0, help="How many people to leave out as strangers.")] = 0,
+    detect: Annotated[
+        bool,
+        typer.Option("--detect", help="Find the faces, and shrink whole photos until the face is that wide."),
+    ] = False,
+    seeds: Annotated[int, typer.Option(min=1, help="How many random splits to average.")] = 10,
+    recognizer: Annotated[str, typer.Option(metavar="NAME", help="The recognizer to measure.")] = "gabor",
+    as_json: Json = False,
+    server: Server = None,
+    models: Models = None,
+) -> None:
+    """Rank-1 and names given, by probe size, on a folder with one subfolder a person.
+
+    A probe whose face is not found counts as missed, and a photo that is refused is not enrolled.
+    """
+    splits = [split(data, seed, enrolled, strangers) for seed in range(seeds)]
+    sizes = [*(size or _SIZES), None]
+    trials = []
+    with served(server, models) as api:
+        probe = cache(partial(_shrunk, api if detect else None))
+        for drawn in output.progress(splits, seeds, "Recognising"):
+            collection = api.create_collection(f"eval-{uuid.uuid4().hex}", recognizer=recognizer).name
+            try:
+                _enrol(api, collection, drawn, not detect)
+                trials.append([_shares(api, collection, drawn, not detect, probe, side) for side in sizes])
+            finally:
+                api.delete_collection(collection)
+    rows = [
+        {"size": side or "full", **{name: percent(np.mean([t[name] for t in found])) for name in found[0]}}
+        for side, found in zip(sizes, zip(*trials, strict=True), strict=True)
+    ]
+    output.table(rows, as_json)
+
+
+def _shrunk(finder: Api | None, path: Path, size: int | None) -> bytes:
+    """The photo at `size` pixels a side, or with a `finder`, scaled so that its face is that wide."""
+    encoded = path.read_bytes()
+    if size is None:
+        return encoded
+    picture, width, height = images.decode(encoded), size, size
+    if finder:
+        faces = finder.analyze(encoded)
+        scale = size / faces[0].box.width if faces else 1
+        width, height = (max(round(side * scale), MIN_SIDE) for side in (picture.width, picture.height))
+    return cv2.imencode(".png", align.resize(picture.reduced(), width, height))[1].tobytes()
+
+
+def _enrol(api: Api, collection: str, drawn: Split, aligned: bool) -> None:
+    for photo in drawn.enrolled:
+        try:
+            api.enroll(collection, photo.label, photo.path, aligned=aligned)
+        except FacewireError as error:
+            if error.reason not in PICTURE_REASONS:
+                raise
+            output.complain(error, photo.path)
+
+
+def _shares(
+    api: Api, collection: str, drawn: Split, aligned: bool, probe: Probe, size: int | None
+) -> dict[str, float]:
+    pictures = [probe(photo.path, size) for photo in drawn.probes + drawn.strangers]
+    faces: list[Face | None] = []
+    for result in api.stream(pictures, collection=collection, aligned=aligned):
+        if result.error:
+            raise result.error
+        faces.append(result.faces[0] if result.faces and result.faces[0].candidates else None)
+    count = len(drawn.probes)
+    known = [(photo.label, face) for photo, face in zip(drawn.probes, faces[:count], strict=True) if face]
+    shares = {
+        "rank-1_%": sum(face.candidates[0].person == label for label, face in known) / count,
+        "named_rightly_%": sum(face.person == label for label, face in known) / count,
+        "named_wrongly_%": sum(face.person not in (label, None) for label, face in known) / count,
+    }
+    if drawn.strangers:
+        shares["strangers_named_%"] = sum(bool(f and f.person) for f in faces[count:]) / len(drawn.strangers)
+    return shares
