@@ -42,9 +42,9 @@ def test_strangers_on_orl(data, server, client):
 
 def test_bench_gives_both_sides_the_same_work(tmp_path):
     shutil.copy(COLLINS, tmp_path)
-    rows = records("bench", "--large", tmp_path, "--rounds", 1, "--seconds", 0)
-    faces = {"portraits": 20, "groups": 48, "large": 1}
-    assert [(row["pictures"], row["engine"], row["faces"]) for row in rows] == [
+    rows = records("bench", "--large", tmp_path, "--frames", 4, "--rounds", 1, "--seconds", 0)
+    faces = {"portraits": 20, "groups": 48, "large": 1, "still camera": 12, "moving camera": 12}
+    assert [(row.get("pictures") or row["clip"], row["engine"], row["faces"]) for row in rows] == [
         (name, engine, count) for name, count in faces.items() for engine in ("facewire", "OpenCV")
     ]
     assert rows[0]["ratio"] == pytest.approx(

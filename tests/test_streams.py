@@ -1,3 +1,4 @@
+import gc
 import itertools
 import queue
 import threading
@@ -111,3 +112,50 @@ def test_closing_an_engine_ends_its_streams_with_an_error():
         list(results)
     with fails("UNAVAILABLE"):
         engine.analyze(BLANK)
+
+
+@pytest.mark.parametrize("video", [False, True])
+def test_a_slow_reader_of_a_live_stream_gets_fresh_results(api, video):
+    sent = threading.Event()
+
+    def frames():
+        yield from [BLANK] * 200
+        sent.set()
+
+    results = api.stream(frames(), live=True, video=video)
+    first = next(results)
+    assert sent.wait(30)
+    rest = list(results)
+    assert len(rest) <= facewire.settings.cores() + 6
+    assert sum(result.dropped + 1 for result in [first, *rest]) == rest[-1].index + 1 == 200
+
+
+def test_a_call_goes_ahead_of_the_frames_that_streams_have_queued():
+    sizes, slow = [], saved(opened(HOPPER).resize((900, 1000)))
+    with facewire.Engine(":memory:", cores=1) as engine:
+        streams = [engine.stream([slow] * 4) for _ in range(12)]
+        readers = [threading.Thread(target=lambda s=s: sizes.extend(1 for _ in s)) for s in streams]
+        for reader in readers:
+            reader.start()
+        while not sizes:
+            time.sleep(0.001)
+        before = len(sizes)
+        during = engine.workers.submit(len, sizes).result() - before
+        for reader in readers:
+            reader.join()
+    assert len(sizes) == 48
+    assert during <= 12
+
+
+def test_an_abandoned_video_is_freed(engine):
+    def tracked():
+        gc.collect()
+        return sum(type(thing).__name__ == "Tracker" for thing in gc.get_objects())
+
+    before = tracked()
+    results = engine.stream(itertools.repeat(COLLINS), video=True)
+    next(results)
+    assert tracked() > 0
+    results.close()
+    del results
+    assert any(tracked() <= before or time.sleep(0.1) for _ in range(100))

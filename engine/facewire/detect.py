@@ -10,6 +10,7 @@ import cmath
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -74,6 +75,14 @@ class Hit(NamedTuple):
     """Whether it can do without a second look."""
 
 
+class Tile(NamedTuple):
+    """A square of `GRAIN` pixels in the picture reduced by `factor`."""
+
+    factor: int
+    x: int
+    y: int
+
+
 class Detector:
     def __init__(self, runtime: Runtime, network: Network) -> None:
         self._runtime = runtime
@@ -81,31 +90,37 @@ class Detector:
 
     def __call__(self, picture: Picture) -> list[Detection]:
         """The picture's faces, the most prominent first."""
-        found = [hit for factor in factors(picture) for hit in self.search(picture, factor)]
-        return placed(self.settle(picture, found), picture)
+        return placed(self.settle(picture, self.search(picture)), picture)
 
-    def search(self, picture: Picture, factor: int, region: Box | None = None) -> Iterator[Hit]:
-        """What shows at one scale, in the whole picture or in a `region` of its reduction."""
-        pixels, scale, corner = picture.reduced(factor), float(factor), 0j
-        alone = max(pixels.shape) <= _TILE and region is None
+    def search(self, picture: Picture) -> list[Hit]:
+        """What shows anywhere, at any scale."""
+        return [hit for factor in factors(picture) for hit in self._search(picture, factor)]
+
+    def search_tiles(self, picture: Picture, tiles: Sequence[Tile]) -> list[Hit]:
+        """What shows in a few small squares, which run as one batch."""
+        parts = [picture.reduced(factor)[y : y + GRAIN, x : x + GRAIN] for factor, x, y in tiles]
+        seen = zip(tiles, self._run(_padded(parts, GRAIN, GRAIN)), strict=True) if tiles else ()
+        return [
+            Hit(face.moved(factor, complex(x, y) * factor), False)
+            for (factor, x, y), faces in seen
+            for face in faces
+            if _worth_a_look(face, factor)
+        ]
+
+    def _search(self, picture: Picture, factor: int) -> Iterator[Hit]:
+        pixels, scale = picture.reduced(factor), float(factor)
         if factor == 1 and (longest := max(pixels.shape[:2])) <= GRAIN:
             zoom = min(max(GRAIN // longest, 2), 4)  # It costs little, as a tile would be mostly empty.
             pixels, scale = align.resize(pixels, picture.width * zoom, picture.height * zoom), 1 / zoom
-        elif region:
-            pixels = pixels[region.y : region.y + region.height, region.x : region.x + region.width]
-            corner = complex(region.x, region.y)
+        alone = max(pixels.shape) <= _TILE
         for top, height, lefts, width in _tiling(*pixels.shape[:2]):
-            tiles = np.zeros((len(lefts), height, width, 3), np.uint8)
-            for tile, left in zip(tiles, lefts, strict=True):
-                part = pixels[top : top + height, left : left + width]
-                tile[: part.shape[0], : part.shape[1]] = part
-            for left, faces in zip(lefts, self._run(tiles), strict=True):
-                for face in faces:
+            parts = [pixels[top : top + height, left : left + width] for left in lefts]
+            for left, faces in zip(lefts, self._run(_padded(parts, height, width)), strict=True):
+                for face in filter(partial(_worth_a_look, factor=factor), faces):
                     x, y = face.centre.real, face.centre.imag
                     uncut = alone or min(x, y, width - x, height - y) > 0.6 * face.height
-                    moved = face.moved(scale, (corner + complex(left, top)) * scale)
-                    if factor == 1 or face.score >= yunet.LIKELY:  # Faint ones are too many to follow up.
-                        yield Hit(moved, uncut and _well_seen(face) and moved.width >= _GOOD_WIDTHS[0])
+                    moved = face.moved(scale, complex(left, top) * scale)
+                    yield Hit(moved, uncut and _well_seen(face) and moved.width >= _GOOD_WIDTHS[0])
 
     def settle(self, picture: Picture, found: Sequence[Hit]) -> list[Sighting]:
         """The faces among what searches found, each once."""
@@ -166,6 +181,13 @@ def factors(picture: Picture) -> Iterator[int]:
         yield factor
 
 
+def tile_at(x: float, y: float, factor: int, picture: Picture) -> Tile:
+    """The tile that is centred as near to a point of the reduced picture as its edges allow."""
+    height, width = picture.reduced(factor).shape[:2]
+    left, top = (max(min(int(at) - GRAIN // 2, side - GRAIN), 0) for at, side in ((x, width), (y, height)))
+    return Tile(factor, left, top)
+
+
 def _tiling(height: int, width: int) -> Iterator[tuple[int, int, list[int], int]]:
     """Overlapping tiles that cover a picture, in runs of one shape: top, height, left edges and width."""
     for top, tile_height in _spans(height):
@@ -176,6 +198,18 @@ def _tiling(height: int, width: int) -> Iterator[tuple[int, int, list[int], int]
 def _spans(length: int) -> list[tuple[int, int]]:
     starts = range(0, max(length - _OVERLAP, 1), _TILE - _OVERLAP)
     return [(start, min(math.ceil((length - start) / GRAIN) * GRAIN, _TILE)) for start in starts]
+
+
+def _padded(parts: Sequence[Pixels], height: int, width: int) -> Pixels:
+    batch = np.zeros((len(parts), height, width, 3), np.uint8)
+    for tile, part in zip(batch, parts, strict=True):
+        tile[: part.shape[0], : part.shape[1]] = part
+    return batch
+
+
+def _worth_a_look(face: Sighting, factor: int) -> bool:
+    """Faint sightings in a reduced picture are too many to follow up."""
+    return factor == 1 or face.score >= yunet.LIKELY
 
 
 def _well_seen(face: Sighting) -> bool:

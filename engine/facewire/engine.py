@@ -41,7 +41,7 @@ from facewire.types import (
     PluginInfo,
     Verification,
 )
-from facewire.video import Video, decoded
+from facewire.video import Video
 from facewire.workers import Lane, Workers
 
 T = TypeVar("T")
@@ -135,14 +135,12 @@ class Engine(Api):
         _, encoder, head = self._plan(options)
         if encoder and head and not encoder.fitted:
             decide.threshold(encoder.calibration, options.false_match_rate, 0)
-        window = self.cores if live else 4 * self.cores
-        if video:
-            tracked = Video(
-                self.pipeline, options, partial(self._plan, options), partial(self._search, options)
-            )
-            session = Session(decoded, tracked, Lane(self.workers), window, live)
-        else:
-            session = Session(partial(self._answer, options), None, Lane(self.workers), window, live)
+        plan, search = partial(self._plan, options), partial(self._search, options)
+        stages = (
+            Video(self.pipeline, options, plan, search).stages if video else [partial(self._answer, options)]
+        )
+        window = self.cores + len(stages) - 1 if live else 4 * self.cores
+        session = Session(stages, Lane(self.workers), window, live)
         with self._lock:
             self._sessions.add(session)
         return session

@@ -5,15 +5,37 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from facewire import detect, yunet
-from facewire.detect import Detection, Detector
+from facewire.detect import Detection, Detector, Hit, Tile
 from facewire.images import Picture
 from facewire.motion import Changes
-from facewire.types import Box
 from facewire.yunet import Sighting
 
 _SEARCH_EVERY = 3  # Frames.
 _KEPT = 0.7  # A face that is followed may score lower than a new one must.
+_CLEAR = 0.85  # One that scored this in the last frame has not simply faded from view.
 _MOST_HINTS = 8
+_WIDEST_IN_TILE = 48
+
+
+class Scout:
+    """Searches whatever is new in every third frame. It knows nothing of the faces, so it can run ahead."""
+
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
+        self._changes = Changes()
+        self._size = 0, 0
+        self._wait = 0
+
+    def __call__(self, picture: Picture) -> list[Hit] | None:
+        """None for a frame that is not searched."""
+        self._wait -= 1
+        if self._wait > 0 and self._size == (picture.width, picture.height):
+            return None
+        self._wait, self._size = _SEARCH_EVERY, (picture.width, picture.height)
+        tiles = self._changes.tiles(picture)
+        return (
+            self._detector.search(picture) if tiles is None else self._detector.search_tiles(picture, tiles)
+        )
 
 
 class _Followed(NamedTuple):
@@ -23,48 +45,55 @@ class _Followed(NamedTuple):
 
 
 class Follower:
-    """Each frame gets a look at each known face. Every third gets a search of whatever is new in it."""
+    """Looks at each known face in each frame, and takes up those that the scout finds."""
 
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
-        self._changes = Changes()
         self._followed: list[_Followed] = []
         self._hints: list[Sighting] = []  # Nearly faces. A slight turn can make one a face.
-        self._since_search = _SEARCH_EVERY
+        self._just_lost = False
 
-    def __call__(self, picture: Picture) -> list[Detection]:
+    def __call__(self, picture: Picture, hits: list[Hit] | None) -> list[Detection]:
         before = self._followed
         expected = [(face.moved(1, step), detect.upright(face)) for face, step in before]
         looks = self._detector.look(picture, expected) if before else []
-        seen = [
-            _Followed(face, face.centre - last.centre)
-            for face, (last, _) in zip(looks, before, strict=True)
-            if face and face.score >= _KEPT
-        ]
-        seen = [seen[i] for i in yunet.distinct([f for f, _ in seen], [f.score for f, _ in seen])]
-        self._since_search += 1
-        if len(seen) < len(before) or self._since_search >= _SEARCH_EVERY:
-            lost = [last for last, _ in before if not any(_same_place(last, face) for face, _ in seen)]
-            # A face that was only just lost often comes straight back.
-            self._since_search = _SEARCH_EVERY - 1 if lost else 0
-            seen += map(_Followed, self._search(picture, [face for face, _ in seen], lost))
-        self._followed = seen
-        return detect.placed((face for face, _ in seen), picture)
+        seen = {i: face for i, face in enumerate(looks) if face and face.score >= _KEPT}
+        kept = {list(seen)[i] for i in yunet.distinct([*seen.values()], [f.score for f in seen.values()])}
+        followed = [_Followed(seen[i], seen[i].centre - before[i].face.centre) for i in sorted(kept)]
+        lost = [face for i, (face, _) in enumerate(before) if i not in kept]
+        if hits is not None or lost or self._just_lost:
+            followed += map(_Followed, self._others(picture, hits or [], [f for f, _ in followed], lost))
+        self._followed, self._just_lost = followed, bool(lost)
+        return detect.placed((face for face, _ in followed), picture)
 
-    def _search(self, picture: Picture, known: list[Sighting], lost: list[Sighting]) -> list[Sighting]:
-        regions = self._changes.regions(picture, _boxes(known, picture), _boxes(lost, picture))
-        hits = [hit for factor, region in regions for hit in self._detector.search(picture, factor, region)]
-        hints = [hint for hint in self._hints if not any(_same_place(hint, face) for face, _ in hits)]
-        looks = self._detector.look(picture, [(hint, 0) for hint in hints]) if hints else []
-        nearly = [face for face in looks if face]
-        hits += [detect.Hit(face, False) for face in nearly if face.score >= detect.PROMISING]
-        found = self._detector.settle(picture, [hit for hit in hits if _apart(hit.face, known)])
-        found = [face for face in found if _apart(face, known)]
+    def _others(
+        self, picture: Picture, hits: list[Hit], known: list[Sighting], lost: list[Sighting]
+    ) -> list[Sighting]:
+        """The faces besides the `known` ones."""
+
+        def settled(hits: list[Hit]) -> list[Sighting]:
+            found = self._detector.settle(picture, [hit for hit in hits if _apart(hit.face, known)])
+            return [face for face in found if _apart(face, known)]
+
+        hints = [(hint, 0.0) for hint in self._hints if _apart(hint, [face for face, _ in hits])]
+        nearly = [face for face in self._detector.look(picture, hints) if face] if hints else []
+        hits = hits + self._detector.search_tiles(picture, [_around(face, picture) for face in lost])
+        found = settled(hits + [Hit(face, False) for face in nearly if face.score >= detect.PROMISING])
+        if sum(face.score >= _CLEAR for face in lost) > len(found):  # A cut, or a jump.
+            hits = self._detector.search(picture)
+            found += [face for face in settled(hits) if _apart(face, found)]
 
         others = [*lost, *nearly, *(face for face, _ in hits if face.score >= yunet.LIKELY)]
         others = [face for face in others if _apart(face, known + found)]
         self._hints = [others[i] for i in yunet.distinct(others, [f.score for f in others])[:_MOST_HINTS]]
         return found
+
+
+def _around(face: Sighting, picture: Picture) -> Tile:
+    """A tile that shows the face's surroundings."""
+    factor = max(2 ** int(face.width / _WIDEST_IN_TILE).bit_length(), next(detect.factors(picture)))
+    middle = face.centre / factor
+    return detect.tile_at(middle.real, middle.imag, factor, picture)
 
 
 def _same_place(a: Sighting, b: Sighting) -> bool:
@@ -74,7 +103,3 @@ def _same_place(a: Sighting, b: Sighting) -> bool:
 def _apart(face: Sighting, others: list[Sighting]) -> bool:
     near = (other for other in others if abs(other.centre - face.centre) < other.height + face.height)
     return not any(_same_place(face, other) for other in near)
-
-
-def _boxes(faces: list[Sighting], picture: Picture) -> list[Box]:
-    return [face.box for face in detect.placed(faces, picture)]

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from facewire.errors import FacewireError, Reason, public
 from facewire.types import FrameResult, Payload
-
-T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -32,19 +30,18 @@ class Session:
     `window` frames are being worked on or waiting to be read, and one more is held. When yet another
     comes, a live session drops the held one; any other has kept its writer waiting.
 
-    `prepare` runs on several frames at once. `finish`, if given, then takes what it made, one frame at a
-    time and in order. Both write into the frame's result.
+    Each of `stages` takes what the one before made, and the frame's result to write into. The first runs on
+    several frames at once; each other takes them one at a time, in order.
     """
 
     def __init__(
         self,
-        prepare: Callable[[Payload, FrameResult], T],
-        finish: Callable[[T, FrameResult], None] | None,
+        stages: Sequence[Callable[[Any, FrameResult], Any]],
         workers: Executor,
         window: int,
         live: bool,
     ) -> None:
-        self._stages: list[Callable[[Any, FrameResult], Any]] = [prepare, finish] if finish else [prepare]
+        self._stages = stages
         self._workers = workers
         self._window = window
         self._live = live
@@ -100,9 +97,9 @@ class Session:
                 held, self._held = self._held, None
                 self._started.append(held)
                 held.running = self._workers.submit(self._run, held)
-            oldest = next((job for job in self._started if job.stage < len(self._stages)), None)
-            if oldest and not oldest.running:
-                oldest.running = self._workers.submit(self._run, oldest)
+            for stage in range(len(self._stages) - 1, 0, -1):
+                if (job := self._next_for(stage)) and not job.running:
+                    job.running = self._workers.submit(self._run, job)
             if self._writer and (self._live or not self._held):
                 writer, self._writer = self._writer, None
                 writer.set_result(not self._ended)
@@ -113,17 +110,27 @@ class Session:
                 else:
                     reader.set_result(None)
 
+    def _next_for(self, stage: int) -> _Job | None:
+        """The frame that an ordered stage must take next, once it has got that far."""
+        oldest = next((job for job in self._started if job.stage <= stage), None)
+        return oldest if oldest and oldest.stage == stage < len(self._stages) else None
+
     def _run(self, job: _Job) -> None:
-        try:
-            job.value = self._stages[job.stage](job.value, job.result)
-        except BaseException as error:  # Even a plugin's SystemExit, which would leave the reader waiting.
-            # A new error, since the raised one's traceback would keep the frame's pixels alive.
-            told = public(error)
-            job.result.error = FacewireError(told.reason, told.message, **told.metadata)
-            job.value, job.result.faces = None, []
-        with self._lock:
-            job.stage, job.running = len(self._stages) if job.result.error else job.stage + 1, None
-            self._advance()
+        """Take a frame through as many stages as are ready for it, since a change of thread costs time."""
+        going_on = True
+        while going_on:
+            try:
+                job.value = self._stages[job.stage](job.value, job.result)
+            except BaseException as error:  # Even SystemExit, which would leave the reader waiting.
+                # A new error, since the raised one's traceback would keep the frame's pixels alive.
+                told = public(error)
+                job.result.error = FacewireError(told.reason, told.message, **told.metadata)
+                job.value, job.result.faces = None, []
+            with self._lock:
+                job.stage = len(self._stages) if job.result.error else job.stage + 1
+                going_on = self._next_for(job.stage) is job
+                job.running = job.running if going_on else None
+                self._advance()
 
 
 def _promise() -> Future[Any]:

@@ -34,7 +34,8 @@ _WIDTHS = (12, 32)
 _HEAD_LIKE_LAST_FRAME, _FEATURES_LIKE_LAST_FRAME, _HEAD_LIKE_LAST_VIEW = 0.8, (0.55, 0.78), 0.65
 
 # Cosines of embeddings.
-_CONTRADICTS = (0.1, 0.55)  # Below this to any of a track's views, at a quality of 0 and of 1.
+_CONTRADICTS = (0.1, 0.55)  # For views of quality 0 and 1.
+_DOUBT = 0.3  # Within this of a contradiction, a face may be turning into another, as in a dissolve.
 _REJOINS = 0.5  # Needed to one of them after any break.
 _BEYOND_DOUBT = 0.7
 
@@ -47,6 +48,11 @@ class View(Generic[T]):
     quality: float
     width: float
     findings: T
+
+    def agreement(self, other: View[T]) -> float:
+        """Below zero, the two show different people. Poor views of one person agree less than good ones."""
+        least = np.interp(min(self.quality, other.quality), (0, 1), _CONTRADICTS)
+        return float(self.embedding @ other.embedding - least)
 
 
 @dataclass(eq=False)
@@ -64,15 +70,13 @@ class Track(Generic[T]):
 
     def likeness(self, view: View[T]) -> float:
         """The cosine to the most alike of its views, or 0 if any of them shows someone else."""
-        cosines = [float(view.embedding @ own.embedding) for own in self.views]
-        limits = np.interp([min(view.quality, own.quality) for own in self.views], (0, 1), _CONTRADICTS)
-        return max(cosines) if (cosines >= limits).all() else 0
+        if any(view.agreement(own) < 0 for own in self.views):
+            return 0
+        return max(float(view.embedding @ own.embedding) for own in self.views)
 
     def add(self, view: View[T]) -> None:
         best = sorted(self.views, key=lambda own: -own.quality)[: _VIEWS - 1]
-        doubt = (
-            best and best[0].quality < 2 * view.quality and best[0].embedding @ view.embedding < _BEYOND_DOUBT
-        )
+        doubt = any(view.agreement(own) < _DOUBT for own in best)
         self.confirm_in = _CONFIRM_DOUBT_AFTER if doubt else _CONFIRM_AFTER
         self.views, self.viewed, self.looks = [*best, view], self.patch, self.looks + 1
 

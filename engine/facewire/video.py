@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from facewire import decide, detect, images
+from facewire.detect import Hit
 from facewire.embed import Encoder, FrameFaces
-from facewire.follow import Follower
+from facewire.follow import Follower, Scout
 from facewire.images import Picture
 from facewire.pipeline import Pipeline, Plan, describe
 from facewire.store import Head
@@ -43,13 +44,6 @@ Search = Callable[[Head, Floats, Floats, float, int | None], tuple[list[list[Can
 """Takes a collection, vectors, their faces' widths, a rate and the looks. See `Gallery.search`."""
 
 
-def decoded(image: Payload, _: FrameResult) -> Picture:
-    """The part of a frame's work that need not wait for the frame before."""
-    picture = images.decode(image)
-    picture.reduced(next(detect.factors(picture)))
-    return picture
-
-
 class Video:
     def __init__(
         self, pipeline: Pipeline, options: Options, plan: Callable[[], Plan], search: Search
@@ -58,13 +52,23 @@ class Video:
         self._options = options
         self._plan = plan
         self._search = search
+        self._search_ahead = Scout(pipeline.detector)
         self._follow = Follower(pipeline.detector)
         self._tracker: Tracker[Findings] = Tracker()
         self._verdicts: dict[int, _Verdict] = {}
         self._ended: list[int] = []  # Kept until a frame can report them.
         self._encoder: Encoder | None = None
 
-    def __call__(self, picture: Picture, result: FrameResult) -> None:
+    @property
+    def stages(self) -> list[Callable[[Any, FrameResult], Any]]:
+        """For a `Session`. They work on different frames at once, so that one stream fills several cores."""
+        return [_decode, self._scout, self._track]
+
+    def _scout(self, picture: Picture, _: FrameResult) -> tuple[Picture, list[Hit] | None]:
+        return picture, None if self._options.aligned else self._search_ahead(picture)
+
+    def _track(self, scouted: tuple[Picture, list[Hit] | None], result: FrameResult) -> None:
+        picture, hits = scouted
         analyzers, encoder, head = self._plan()
         if encoder is not self._encoder:  # The collection was made again, with another recognizer.
             self._encoder, self._ended = encoder, self._ended + self._tracker.end_all()
@@ -77,7 +81,7 @@ class Video:
                 Findings(f.attributes, v) for f, v in zip(described, vectors, strict=True)
             ]
 
-        found = [detect.whole(picture)] if self._options.aligned else self._follow(picture)
+        found = [detect.whole(picture)] if self._options.aligned else self._follow(picture, hits)
         tracks, ended = self._tracker.update(picture, found, embed)
         self._ended += ended
         for id in self._ended:
@@ -127,6 +131,12 @@ class Video:
             None if wanted is None else wanted.copy(),
             self._encoder.fingerprint if self._encoder else None,
         )
+
+
+def _decode(image: Payload, _: FrameResult) -> Picture:
+    picture = images.decode(image)
+    picture.reduced(next(detect.factors(picture)))
+    return picture
 
 
 def _attributes(views: Sequence[View[Findings]]) -> dict[str, Attribute]:

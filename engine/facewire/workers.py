@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from operator import attrgetter
 from typing import Any, TypeVar
 
 from facewire.errors import FacewireError, Reason
@@ -99,7 +98,7 @@ class Workers(Executor):
             if not self._waiting or self._places < 0:
                 self._places += 1
                 return False
-            lane = min(self._waiting, key=attrgetter("spent"))
+            lane = min(self._waiting, key=lambda lane: (lane.spent, lane is not self._calls))
             self._clock, (future, job) = lane.spent, lane.jobs.popleft()
             if not lane.jobs:
                 self._waiting.remove(lane)

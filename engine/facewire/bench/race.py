@@ -14,10 +14,12 @@ from statistics import median
 
 from facewire import settings, testing
 from facewire.bench import peer
+from facewire.bench.workloads import Workload
 from facewire.client import Client
 from facewire.models import graphs, sources
 
 _LATENCY_CALLS = 40
+_CAMERA_RATE = 15  # Frames a second.
 
 
 class _Ours:
@@ -26,14 +28,14 @@ class _Ours:
     def __init__(self, client: Client) -> None:
         self._client = client
 
-    def throughput(self, pictures: list[bytes], passes: int) -> tuple[float, int]:
-        """Photos a second, and the faces in one pass."""
+    def throughput(self, work: Workload, passes: int) -> tuple[float, int]:
+        """Pictures a second, and the faces in one pass."""
         start, faces = time.perf_counter(), 0
-        for result in self._client.stream(pictures * passes, embeddings=True):
+        for result in self._client.stream(work.pictures * passes, embeddings=True, video=work.video):
             if result.error:
                 raise result.error
             faces += len(result.faces)
-        return len(pictures) * passes / (time.perf_counter() - start), faces // passes
+        return len(work.pictures) * passes / (time.perf_counter() - start), faces // passes
 
     def latency(self, pictures: list[bytes]) -> float:
         times = []
@@ -51,12 +53,21 @@ class _OpenCV:
         self._processes = processes
         self._folder = folder
 
-    def throughput(self, pictures: list[bytes], passes: int) -> tuple[float, int]:
-        """Each process times itself, so none is charged for getting its pictures."""
-        passes = math.ceil(passes / len(self._processes))
-        jobs = [process.submit(peer.run, self._folder, pictures, passes, 1) for process in self._processes]
+    def throughput(self, work: Workload, passes: int) -> tuple[float, int]:
+        """Each process times itself, so none is charged for getting its pictures.
+
+        They share out a clip's frames. Photos differ in cost, so each process takes them all.
+        """
+        count = min(len(self._processes), len(work.pictures)) if work.video else len(self._processes)
+        passes = passes if work.video else math.ceil(passes / count)
+        shares = [work.pictures[i::count] if work.video else work.pictures for i in range(count)]
+        jobs = [
+            p.submit(peer.run, self._folder, s, passes, 1)
+            for p, s in zip(self._processes, shares, strict=False)
+        ]
         runs = [job.result() for job in jobs]
-        return sum(len(times) / sum(times) for times, _ in runs), runs[0][1] // passes
+        faces = sum(faces for _, faces in runs) if work.video else runs[0][1]
+        return sum(len(times) / sum(times) for times, _ in runs), faces // passes
 
     def latency(self, pictures: list[bytes]) -> float:
         """With one thread or with all, whichever is quicker."""
@@ -67,7 +78,7 @@ class _OpenCV:
 
 
 def run(
-    workloads: dict[str, list[bytes]], models: Path | None, rounds: int, seconds: float
+    workloads: list[Workload], models: Path | None, rounds: int, seconds: float
 ) -> Iterator[list[dict[str, object]]]:
     """For each workload, a row for facewire and one for OpenCV."""
     found = sources.locate(models)
@@ -79,21 +90,26 @@ def run(
         processes = [stack.enter_context(ProcessPoolExecutor(1, spawn)) for _ in range(settings.cores())]
         server = stack.enter_context(testing.server("--models", found.detector.path.parent))
         sides = _Ours(stack.enter_context(Client(server.address))), _OpenCV(processes, folder)
-        for name, pictures in workloads.items():
-            yield [{"pictures": name, **row} for row in _race(sides, pictures, rounds, seconds)]
+        for work in workloads:
+            yield list(_race(sides, work, rounds, seconds))
 
 
 def _race(
-    sides: tuple[_Ours, _OpenCV], pictures: list[bytes], rounds: int, seconds: float
+    sides: tuple[_Ours, _OpenCV], work: Workload, rounds: int, seconds: float
 ) -> Iterator[dict[str, object]]:
-    warm = {side: side.throughput(pictures, 1) for side in sides}
-    passes = {side: max(math.ceil(seconds * warm[side][0] / len(pictures)), 1) for side in sides}
-    turns = [{side: side.throughput(pictures, passes[side])[0] for side in sides} for _ in range(rounds)]
+    warm = {side: side.throughput(work, 1) for side in sides}
+    passes = {side: max(math.ceil(seconds * warm[side][0] / len(work.pictures)), 1) for side in sides}
+    turns = [{side: side.throughput(work, passes[side])[0] for side in sides} for _ in range(rounds)]
     for side in sides:
-        yield {
+        rate = median(turn[side] for turn in turns)
+        row: dict[str, object] = {
+            "clip" if work.video else "pictures": work.name,
             "engine": side.name,
             "faces": warm[side][1],
-            "photos_a_second": round(median(turn[side] for turn in turns), 1),
+            "frames_a_second" if work.video else "photos_a_second": round(rate, 1),
             "ratio": round(median(turn[side] / turn[sides[1]] for turn in turns), 2),
-            "one_call_ms": round(1000 * side.latency(pictures[:_LATENCY_CALLS]), 1),
         }
+        if work.video:
+            yield row | {"cameras_a_core": round(rate / settings.cores() / _CAMERA_RATE, 1)}
+        else:
+            yield row | {"one_call_ms": round(1000 * side.latency(work.pictures[:_LATENCY_CALLS]), 1)}

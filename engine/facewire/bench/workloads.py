@@ -3,23 +3,38 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from facewire import align, folders, images, testing
+from facewire.bench import clips
 from facewire.types import Pixels
 
 _LARGE_PIXELS = 12_000_000
 
 
-def gather(portraits: Path | None, groups: Path | None, large: Path | None) -> dict[str, list[bytes]]:
+class Workload(NamedTuple):
+    name: str
+    pictures: list[bytes]
+    video: bool = False
+
+
+def photos(portraits: Path | None, groups: Path | None, large: Path | None) -> list[Workload]:
     random = np.random.default_rng(0)
     ones = _read(portraits, 100) if portraits else [_jpeg(_portrait(250, random)) for _ in range(20)]
     many = _read(groups, 20) if groups else [_jpeg(_group(random)) for _ in range(8)]
     big = _read(large, 4) if large else [_jpeg(_enlarged(data, random)) for data in many[:4]]
-    return {"portraits": ones, "groups": many, "large": big}
+    return [Workload("portraits", ones), Workload("groups", many), Workload("large", big)]
+
+
+def videos(files: Sequence[Path], frames: int) -> list[Workload]:
+    made_up = [(f"{kind} camera", clips.made_up(frames, kind == "moving")) for kind in ("still", "moving")]
+    given = [(path.name, clips.read(path, frames)) for path in files]
+    return [Workload(name, list(map(_jpeg, clip)), video=True) for name, clip in given or made_up]
 
 
 def _read(folder: Path, most: int) -> list[bytes]:

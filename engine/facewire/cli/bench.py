@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -17,6 +18,11 @@ def bench(
     large: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Large photos. Default: the groups, enlarged to 12 MP.")
     ] = None,
+    video: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A clip. Default: two made-up ones in 720p.")
+    ] = None,
+    frames: Annotated[int, typer.Option(min=1, help="How much of each clip to use.")] = 90,
+    only: Annotated[Literal["photos", "video"] | None, typer.Option(help="Leave the other kind out.")] = None,
     rounds: Annotated[int, typer.Option(min=1, help="How many turns each side has.")] = 5,
     seconds: Annotated[float, typer.Option(min=0, help="About how long a turn is.")] = 1.0,
     as_json: Json = False,
@@ -28,6 +34,8 @@ def bench(
     """
     from facewire.bench import race, workloads
 
-    pictures = workloads.gather(portraits, groups, large)
-    rows = race.run(pictures, models, rounds, seconds)
-    output.table([row for both in output.progress(rows, len(pictures), "Racing") for row in both], as_json)
+    work = [] if only == "video" else workloads.photos(portraits, groups, large)
+    work += [] if only == "photos" else workloads.videos(video or (), frames)
+    races = output.progress(race.run(work, models, rounds, seconds), len(work), "Racing")
+    for _, rows in groupby([row for both in races for row in both], lambda row: "clip" in row):
+        output.table(list(rows), as_json)

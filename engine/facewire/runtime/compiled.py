@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections import deque
 from functools import cache
 
@@ -26,6 +25,27 @@ def read(onnx: bytes) -> ov.Model:
     return model
 
 
+def _compile(model: ov.Model, cores: int) -> ov.CompiledModel:
+    options = {
+        "NUM_STREAMS": cores,
+        "INFERENCE_NUM_THREADS": cores,
+        "ENABLE_HYPER_THREADING": True,
+        "ENABLE_CPU_PINNING": False,
+        # Left alone, OpenVINO would use bfloat16 on some processors and not on others.
+        "INFERENCE_PRECISION_HINT": "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+    }
+    return core().compile_model(model, "CPU", options)
+
+
+def _outputs(request: ov.InferRequest) -> list[Array]:
+    return [tensor.data.copy() for tensor in request.output_tensors]
+
+
+def _joined(rows: list[list[Array]]) -> list[Array]:
+    return rows[0] if len(rows) == 1 else [np.concatenate(output) for output in zip(*rows, strict=True)]
+
+
 class Compiled:
     """Runs each row by itself on one core, so that its answer cannot depend on any other row.
 
@@ -33,16 +53,7 @@ class Compiled:
     """
 
     def __init__(self, model: ov.Model, cores: int) -> None:
-        options = {
-            "NUM_STREAMS": cores,
-            "INFERENCE_NUM_THREADS": cores,
-            "ENABLE_HYPER_THREADING": True,
-            "ENABLE_CPU_PINNING": False,
-            # Left alone, OpenVINO would use bfloat16 on some processors and not on others.
-            "INFERENCE_PRECISION_HINT": "f32",
-            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
-        }
-        self._model = core().compile_model(model, "CPU", options)
+        self._model = _compile(model, cores)
         self._cores = cores
         self._idle: deque[ov.InferRequest] = deque()
 
@@ -54,7 +65,7 @@ class Compiled:
                 rows.append(self._finish(running.popleft()))
             running.append(self._start(row))
         rows += [self._finish(request) for request in running]
-        return rows[0] if len(rows) == 1 else [np.concatenate(output) for output in zip(*rows, strict=True)]
+        return _joined(rows)
 
     def _start(self, row: Array) -> ov.InferRequest:
         try:
@@ -66,9 +77,34 @@ class Compiled:
 
     def _finish(self, request: ov.InferRequest) -> list[Array]:
         request.wait()
-        outputs = [tensor.data.copy() for tensor in request.output_tensors]
+        outputs = _outputs(request)
         self._idle.append(request)
         return outputs
+
+
+class Inline:
+    """For rows of one small shape, which take less time than handing them to another thread would.
+
+    It runs them on the caller's thread. Each caller at a time gets a copy of the model to itself.
+    """
+
+    def __init__(self, model: ov.Model, shape: tuple[int, ...]) -> None:
+        self._model = model.clone()
+        self._model.reshape([1, *shape])
+        self._idle: deque[tuple[ov.InferRequest, Array]] = deque()
+
+    def __call__(self, batch: Array) -> list[Array]:
+        try:
+            request, given = self._idle.pop()
+        except IndexError:
+            request = _compile(self._model, 1).create_infer_request()
+            given = request.get_input_tensor().data
+        rows = []
+        for row in batch:
+            given[0] = row
+            rows.append([*request.infer().values()])
+        self._idle.append((request, given))
+        return _joined(rows)
 
 
 class BySize:
@@ -76,10 +112,16 @@ class BySize:
     and frames alternate between sizes, so each class of size gets its own copy.
     """
 
-    _CLASSES = (3 * 96**2, 3 * 256**2)
+    _TINY, _SMALL = 3 * 128**2, 3 * 256**2
+    _MOST_INLINE = 4
 
     def __init__(self, model: ov.Model, cores: int) -> None:
-        self._copies = [Compiled(model, cores) for _ in range(len(self._CLASSES) + 1)]
+        self._model = model
+        self._inline: dict[tuple[int, ...], Inline] = {}
+        self._small, self._large = Compiled(model, cores), Compiled(model, cores)
 
     def __call__(self, batch: Array) -> list[Array]:
-        return self._copies[bisect_left(self._CLASSES, batch[0].size)](batch)
+        shape, size = batch.shape[1:], batch[0].size
+        if size <= self._TINY and shape not in self._inline and len(self._inline) < self._MOST_INLINE:
+            self._inline[shape] = Inline(self._model, shape)
+        return (self._inline.get(shape) or (self._small if size <= self._SMALL else self._large))(batch)
