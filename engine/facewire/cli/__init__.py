@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from facewire.cli import bench, extensions, gallery, models, output, recognise, serve
+from facewire.cli import bench, extensions, gallery, models, output, recognise, serve, watch
 from facewire.errors import FacewireError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ for command in (
     recognise.verify,
     gallery.enroll,
     recognise.identify,
+    watch.watch,
     gallery.people,
     gallery.forget,
     extensions.plugins,

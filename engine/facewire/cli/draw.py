@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import PIL.Image
@@ -11,14 +12,20 @@ from PIL import ImageDraw, ImageFont
 
 from facewire import images
 from facewire.payloads import to_payload
-from facewire.types import Face, Image
+from facewire.types import Attribute, Face, Image
 
 _NAMED, _UNKNOWN = "#3ddc84", "#ffc247"
 
 
 def draw(image: Image, faces: Sequence[Face], path: Path, searched: bool = True) -> None:
-    """Write `image` to `path` with each face boxed, and named if a collection was `searched`."""
-    canvas = PIL.Image.fromarray(images.decode(to_payload(image)).reduced()[..., ::-1])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    annotated(image, faces, searched).save(path, quality=92)
+
+
+def annotated(image: Image, faces: Sequence[Face], searched: bool) -> PIL.Image.Image:
+    """`image` with each face boxed, and named if a collection was `searched`."""
+    pixels = images.decode(to_payload(image)).reduced()
+    canvas = PIL.Image.frombytes("RGB", pixels.shape[1::-1], pixels.tobytes(), "raw", "BGR")
     pen = ImageDraw.Draw(canvas)
     line = max(round(max(canvas.size) / 400), 2)
     font = _font(7 * line)
@@ -33,20 +40,25 @@ def draw(image: Image, faces: Sequence[Face], path: Path, searched: bool = True)
             left, top = max(min(x, canvas.width - right), 0), max(y - bottom, 0)
             pen.rectangle((left, top, left + right, top + bottom), fill=colour)
             pen.text((left + line, top + line / 2), text, "black", font)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    canvas.save(path, quality=92)
+    return canvas
 
 
 def caption(face: Face, searched: bool) -> str:
-    parts = [face.person or "unknown"] if searched else []
-    for name, attribute in face.attributes.items():
+    name = [face.person or "unknown"] if searched else []
+    return ", ".join(name + described(face.attributes))
+
+
+def described(attributes: Mapping[str, Attribute]) -> list[str]:
+    parts = []
+    for name, attribute in attributes.items():
         if attribute.label is not None:
             parts.append(f"{name} {attribute.label}")
         elif attribute.value is not None:
             parts.append(f"{name} {attribute.value:.3g}")
-    return ", ".join(parts)
+    return parts
 
 
+@cache
 def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     """A system font if there is one, since Pillow's own has few letters beyond ASCII."""
     for name in ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf"):

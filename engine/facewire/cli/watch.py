@@ -1,0 +1,142 @@
+"""`watch`."""
+
+from __future__ import annotations
+
+import signal
+import threading
+from contextlib import closing, nullcontext
+from datetime import datetime
+from enum import StrEnum
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facewire import settings
+from facewire.cli import output
+from facewire.cli.options import Json, Models, Server, Store, connect
+from facewire.cli.recognise import Plugins
+
+if TYPE_CHECKING:
+    from facewire.watch.events import Event, Sighting
+    from facewire.watch.sources import Source
+
+_INTERRUPTED = 130
+_THIS_MACHINE = ("127.", "localhost:", "[::1]:", "unix:")
+
+
+class Send(StrEnum):
+    RAW = "raw"
+    JPEG = "jpeg"
+
+
+def watch(
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[NAME=]SOURCE...",
+            help="A video file, a camera's URL, camera:0, or env:VARIABLE for a URL that holds a password.",
+        ),
+    ],
+    collection: Annotated[str | None, typer.Option(metavar="NAME", help="The people to name.")] = None,
+    false_match_rate: Annotated[
+        float, typer.Option(help="The share of strangers who may get a name.")
+    ] = settings.SEARCH_RATE,
+    plugins: Plugins = None,
+    linger: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="Someone unseen for this long has left.")
+    ] = 3,
+    timeout: Annotated[
+        float, typer.Option(min=1, metavar="SECONDS", help="A camera or server silent for this long is lost.")
+    ] = 15,
+    send: Annotated[
+        Send | None, typer.Option(help="How frames travel. Default: jpeg to another machine, otherwise raw.")
+    ] = None,
+    draw: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="A folder for annotated videos; for one source, also a file."),
+    ] = None,
+    as_json: Json = False,
+    server: Server = None,
+    store: Store = None,
+    models: Models = None,
+) -> None:
+    """Say who comes and goes in video files and before cameras."""
+    from facewire.cli.draw import annotated
+    from facewire.watch import recording, watcher
+    from facewire.watch.events import Status
+    from facewire.watch.link import Link
+    from facewire.watch.sources import parse
+
+    watched, searched = parse(sources), collection is not None
+    paths = recording.targets(watched, draw) if draw else [None] * len(watched)
+    annotate = partial(annotated, searched=searched)
+    recordings = [recording.Recording(path, annotate) if path else None for path in paths]
+    options = {"collection": collection, "false_match_rate": false_match_rate, "plugins": plugins or ()}
+    jpeg = send is Send.JPEG if send else server is not None and not server.startswith(_THIS_MACHINE)
+    status = 0
+    with connect(server, store, models) as api:
+        if server is None:
+            link = Link(lambda: nullcontext(api), options, jpeg, None)
+        else:
+            link = Link(lambda: connect(server), options, jpeg, timeout)
+        terms = watcher.Terms(link, linger, timeout, _stop_on_signal())
+        with closing(watcher.watch(watched, recordings, terms)) as events:
+            for source, event in events:
+                _report(source, event, as_json)
+                if isinstance(event, Status) and event.error:
+                    again = " (trying again)" if event.event == "lost" else ""
+                    output.complain(event.error, f"{_clock(source, event)} {source.name}{again}")
+                if event.event in ("failed", "skipped"):
+                    status = output.FAILED
+                elif event.event == "stopped" and not source.live:
+                    status = status or _INTERRUPTED
+    raise typer.Exit(status)
+
+
+def _stop_on_signal() -> threading.Event:
+    """The first Ctrl-C ends the watch in good order, and a second ends the process."""
+    stop = threading.Event()
+
+    def handle(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+    return stop
+
+
+def _report(source: Source, event: Event, as_json: bool) -> None:
+    from facewire.watch.events import Sighting
+
+    clock = _clock(source, event)
+    if as_json:
+        head = {"event": event.event, "source": source.name, "clock": clock}
+        output.record(head | vars(event) | {"time": round(event.time, 3)})
+    elif isinstance(event, Sighting):
+        output.say(f"{clock} {source.name}: {_sentence(event)}")
+    elif event.event == "watching":
+        output.say(f"{clock} {source.name}: watching")
+    elif event.error is None:
+        output.say(f"{clock} {source.name}: {event.event} after {event.frames} frames")
+
+
+def _sentence(sighting: Sighting) -> str:
+    from facewire.cli.draw import described
+
+    stranger = f"unknown #{sighting.visit}"
+    who = sighting.person or stranger
+    if sighting.event == "named":
+        return f"{stranger} is {who}"
+    if sighting.event == "left":
+        why = "" if sighting.cause == "gone" else f" ({sighting.cause})"
+        return f"{who} left after {sighting.duration:.1f} s{why}"
+    return ", ".join([f"{who} arrived", *described(sighting.attributes)])
+
+
+def _clock(source: Source, event: Event) -> str:
+    if source.live:
+        return datetime.fromtimestamp(event.time).astimezone().isoformat(timespec="seconds")
+    minutes, tenths = divmod(round(event.time * 10), 600)
+    return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"

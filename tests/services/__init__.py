@@ -1,0 +1,43 @@
+"""Real servers on loopback, for tests with a marker. A missing program fails the test, and never skips it."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+
+from support import ROOT
+
+PATIENCE = 120
+"""Seconds to wait for what must happen, however busy the machine is."""
+
+
+def program(name):
+    path = os.pathsep.join([str(ROOT / ".cache/tools/bin"), os.environ["PATH"]])
+    found = shutil.which(name, path=path)
+    assert found, f"{name} is not installed; `make test-all` installs it."
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def running(command, log, ready):
+    """Run `command` in the folder of its `log`, and wait until that holds the text `ready`."""
+    with (
+        log.open("w") as file,
+        subprocess.Popen(command, stdout=file, stderr=subprocess.STDOUT, cwd=log.parent) as process,
+    ):
+        try:
+            deadline = time.monotonic() + PATIENCE
+            while ready not in log.read_text():
+                assert process.poll() is None, log.read_text()
+                assert time.monotonic() < deadline, log.read_text()
+                time.sleep(0.02)
+            yield process
+        finally:
+            process.terminate()
