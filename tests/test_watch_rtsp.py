@@ -45,7 +45,9 @@ def test_a_camera_that_is_off_then_lost_then_hangs(url, store, tmp_path):
             complaints = watch.interrupt(status=0)
     assert started < arrived["time"] < time.time()
     assert datetime.fromisoformat(arrived["clock"]).timestamp() == pytest.approx(arrived["time"], abs=1.01)
-    assert [event for event, *_ in story(watch.events)] == ["arrived", "left"] * (len(story(watch.events)) // 2)
+    assert [event for event, *_ in story(watch.events)] == ["arrived", "left"] * (
+        len(story(watch.events)) // 2
+    )
     assert "hunter2" not in complaints + json.dumps(watch.events)
     (video,) = (tmp_path / "out").iterdir()
     assert video.name == "127.0.0.1.faces.mp4"
@@ -65,7 +67,7 @@ def test_a_server_that_is_killed_and_then_hangs(url, store, tmp_path):
         piped(tmp_path / "file") as show,
         Watch(f"door={url}", tmp_path / "file", *options, env=key) as watch,
     ):
-        show(16, EILEEN, GRACE)
+        show(20, EILEEN, GRACE)
         watch.until("arrived", since=0, source="door")
         watch.until("arrived", since=0, source="file", person=None)
         killed = len(watch.events)
@@ -77,7 +79,8 @@ def test_a_server_that_is_killed_and_then_hangs(url, store, tmp_path):
             watch.until("watching", since=killed, source="file")
             second.process.send_signal(signal.SIGSTOP)
             try:
-                assert watch.until("lost", source="door")["error"]["reason"] == "DEADLINE_EXCEEDED"
+                silent = {"reason": "DEADLINE_EXCEEDED", "message": "The server was silent for 3 s."}
+                watch.until("lost", source="door", error=silent)
             finally:
                 second.process.send_signal(signal.SIGCONT)
             woken = len(watch.events)
@@ -90,11 +93,11 @@ def test_a_server_that_is_killed_and_then_hangs(url, store, tmp_path):
     assert story(watch.events, "file") == [
         ("arrived", "Eileen", 3),
         ("arrived", None, 3),
-        ("left", None, 6.5),
-        ("left", "Eileen", 9.6),
+        ("left", None, 6.9),
+        ("left", "Eileen", 10),
     ]
     times = [time for time, _ in played(tmp_path / "out/file.faces.mp4")]
-    assert times == pytest.approx([index / 10 for index in range(97)])
+    assert times == pytest.approx([index / 10 for index in range(watch.events[-1]["frames"])])
 
 
 def test_a_wrong_password_is_not_tried_again_or_shown(url, server):

@@ -40,8 +40,8 @@ def camera(url, picture):
     def publish():
         with av.open(url, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as output:
             stream = output.add_stream("libx264", _RATE, {"preset": "ultrafast", "tune": "zerolatency"})
-            stream.height, stream.width = picture.shape[:2]
-            stream.gop_size = _RATE // 2
+            stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
+            stream.codec_context.gop_size = _RATE // 2
             for index in itertools.count():
                 if off.wait(1 / _RATE):
                     return

@@ -22,13 +22,9 @@ USUAL_RATE = 25
 """Frames a second, where a source does not say."""
 
 _BT601 = (2, 5, 6)  # FFmpeg's colour spaces: unspecified, BT.470 BG and SMPTE 170M.
-_CAMERA_OPTIONS = {
-    "rtsp_transport": "tcp",
-    "allowed_media_types": "video",
-    # By default FFmpeg studies a stream for seconds before it gives a frame.
-    "analyzeduration": "500000",
-    "fpsprobesize": "0",
-}
+# By default FFmpeg studies a stream for seconds before it gives a frame.
+_HASTE = {"analyzeduration": "500000", "fpsprobesize": "0"}
+_RTSP = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
 _REFUSED = (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError, av.error.PermissionError)
 
 
@@ -62,7 +58,8 @@ def _open(source: Source, timeout: float) -> InputContainer:
         return av.open(source.location)
     if source.driver and source.driver not in ",".join(av.formats_available).split(","):
         raise FacewireError(Reason.UNSUPPORTED, f"This build of PyAV has no {source.driver} for cameras.")
-    return av.open(source.location, format=source.driver, options=dict(_CAMERA_OPTIONS), timeout=timeout)
+    options = _HASTE | (_RTSP if source.location.startswith("rtsp") else {})
+    return av.open(source.location, format=source.driver, options=options, timeout=timeout)
 
 
 def _decode(
@@ -77,13 +74,14 @@ def _decode(
     stream, reformatter = videos[0], VideoReformatter()
     if stream.codec_context is None:
         raise FacewireError(Reason.UNSUPPORTED, "This build of PyAV cannot decode the video's codec.")
-    stream.thread_type = "SLICE" if live else "AUTO"  # Threads that work on whole frames hold some back.
+    # Threads that work on whole frames hold some back.
+    stream.codec_context.thread_type = "SLICE" if live else "AUTO"
     stretch = float(stream.sample_aspect_ratio or 1)
     clock = _FileClock((container.start_time or 0) / av.time_base, float(stream.guessed_rate or USUAL_RATE))
     heard = time.monotonic()
     for packet in container.demux():
         try:
-            frames = stream.decode(packet) if packet.stream.index == stream.index else []
+            frames = stream.decode(packet) if packet.stream_index == stream.index else []
         except av.FFmpegError:
             damaged()
             frames = []

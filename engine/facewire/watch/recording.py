@@ -60,10 +60,9 @@ class Recording:
 
     def write(self, shot: Shot, faces: Sequence[Face]) -> None:
         stream = self._stream or self._open(shot)
+        size = stream.codec_context.width, stream.codec_context.height
         drawn = av.VideoFrame.from_image(self._annotate(shot.image, faces))
-        frame = self._reformatter.reformat(
-            drawn, stream.width, stream.height, "yuv420p", dst_colorspace=Colorspace.ITU601
-        )
+        frame = self._reformatter.reformat(drawn, *size, "yuv420p", dst_colorspace=Colorspace.ITU601)
         self._tick = max(round((shot.time - self._start) / _TICK), self._tick + 1)
         frame.pts, frame.time_base = self._tick, _TICK
         self._container.mux(stream.encode(frame))
@@ -76,10 +75,12 @@ class Recording:
 
     def _open(self, first: Shot) -> av.VideoStream:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._container = av.open(str(self._path.absolute()), "w", container_options=dict(_MUXING))
+        muxing = {} if self._path.suffix.lower() == ".mkv" else dict(_MUXING)
+        self._container = av.open(str(self._path.absolute()), "w", container_options=muxing)
         self._stream = stream = self._container.add_stream("libx264", USUAL_RATE, dict(_ENCODING))
+        codec = stream.codec_context
         # Players need 4:2:0, whose sides are even.
-        stream.width, stream.height = (side + side % 2 for side in (first.image.width, first.image.height))
-        stream.codec_context.time_base, stream.codec_context.colorspace = _TICK, _SMPTE170M
+        codec.width, codec.height = (side + side % 2 for side in (first.image.width, first.image.height))
+        codec.time_base, codec.colorspace = _TICK, _SMPTE170M
         self._start = first.time
         return stream
