@@ -191,7 +191,9 @@ def test_files_are_seen_as_a_player_shows_them_and_bad_ones_stop_no_others(
     }
     (tmp_path / "notes.txt").write_text("Not a video.\n" * 1000)
     (tmp_path / "cut.mp4").write_bytes(good["turned"].read_bytes()[:2000])
-    bad = ["notes.txt", "cut.mp4", "absent.mp4", "me:hunter2@camera/stream"]
+    short = clip(tmp_path / "short.mkv", [picture[:32, :32]] * 60, "ffv1")
+    os.truncate(short, short.stat().st_size // 2)
+    bad = ["short.mkv", "notes.txt", "cut.mp4", "absent.mp4", "me:hunter2@camera/stream"]
     at = ("--server", server.address, "--collection", staff, "--json", "--draw", "out")
     done = run("watch", *bad, *(path.name for path in good.values()), *at, status=2)
     events = [json.loads(line) for line in done.stdout.splitlines()]
@@ -201,9 +203,10 @@ def test_files_are_seen_as_a_player_shows_them_and_bad_ones_stop_no_others(
         "absent.mp4": "NOT_FOUND",
         "source": "NOT_FOUND",
     }
+    assert [event["source"] for event in events if event["event"] == "skipped"] == ["short"]
     assert "absent.mp4: There is no such file." in done.stderr
     assert "hunter2" not in done.stdout + done.stderr
-    assert len(list(tmp_path.glob("out/*"))) == len(good)
+    assert len(list(tmp_path.glob("out/*"))) == len([*good, short])
     for name in good:
         assert story(events, name) == [("arrived", "Eileen", 0), ("left", "Eileen", 0.2)], name
         _, drawn = played(tmp_path / f"out/{name}.faces.mp4")[0]

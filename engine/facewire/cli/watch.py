@@ -119,7 +119,8 @@ def _report(source: Source, event: Event, as_json: bool) -> None:
     elif event.event == "watching":
         output.say(f"{clock} {source.name}: watching")
     elif event.error is None:
-        output.say(f"{clock} {source.name}: {event.event} after {event.frames} frames")
+        frames = "1 frame" if event.frames == 1 else f"{event.frames} frames"
+        output.say(f"{clock} {source.name}: {event.event} after {frames}")
 
 
 def _sentence(sighting: Sighting) -> str:

@@ -77,9 +77,12 @@ def _decode(
     # Threads that work on whole frames hold some back.
     stream.codec_context.thread_type = "SLICE" if live else "AUTO"
     stretch = float(stream.sample_aspect_ratio or 1)
-    clock = _FileClock((container.start_time or 0) / av.time_base, float(stream.guessed_rate or USUAL_RATE))
-    heard = time.monotonic()
+    start, length = ((ticks or 0) / av.time_base for ticks in (container.start_time, container.duration))
+    clock = _FileClock(start, float(stream.guessed_rate or USUAL_RATE))
+    heard, reached = time.monotonic(), start
     for packet in container.demux():
+        if (stamp := packet.pts or packet.dts) and packet.time_base:
+            reached = max(reached, (stamp + (packet.duration or 0)) * float(packet.time_base))
         try:
             frames = stream.decode(packet) if packet.stream_index == stream.index else []
         except av.FFmpegError:
@@ -93,6 +96,8 @@ def _decode(
             raise FacewireError(Reason.UNAVAILABLE, f"The camera sent no picture for {timeout:g} s.")
     if not live and clock.last is None:
         raise FacewireError(Reason.BAD_IMAGE, "The video has no frame that can be read.")
+    if not live and reached - start < 0.98 * length - 1:  # FFmpeg ends a cut file without a word.
+        damaged()
 
 
 class _FileClock:

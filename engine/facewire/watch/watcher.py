@@ -150,7 +150,7 @@ class _Watcher:
 
     def _damaged(self) -> None:
         if not self._source.live:  # A camera that is joined between two key frames always seems so.
-            error = FacewireError(Reason.BAD_IMAGE, "Part of the video is damaged, and was passed over.")
+            error = FacewireError(Reason.BAD_IMAGE, "Part of the video is damaged or missing.")
             self._once("skipped", "damage", error)
 
     def _lost(self, what: str, error: FacewireError) -> None:
