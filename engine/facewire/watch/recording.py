@@ -20,7 +20,7 @@ Annotate = Callable[[RawImage, Sequence[Face]], PIL.Image.Image]
 _SUFFIXES = (".mp4", ".mkv", ".mov")
 _TICK = Fraction(1, 1000)
 # In fragments until it is closed, so that even a killed process leaves a video that plays.
-_MUXING = {"movflags": "frag_keyframe+hybrid_fragmented"}
+_MUXING = {"movflags": "frag_keyframe+hybrid_fragmented", "flush_packets": "1"}
 _ENCODING = {"preset": "veryfast", "tune": "zerolatency", "g": "50"}
 _SMPTE170M = 6
 
