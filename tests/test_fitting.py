@@ -122,6 +122,14 @@ def test_strangers_of_any_size_are_named_at_about_the_rate_given(engine, size):
     assert 0.1 <= named(0.3) <= 0.4
 
 
+def test_caution_divides_the_rate(engine):
+    def names(recognizer, rate):
+        name = filled(engine, 12, recognizer)
+        return [search(engine, name, 100 + n, false_match_rate=rate).person for n in range(40)]
+
+    assert names("wary", 0.9) == names("means", 0.03) != names("means", 0.9)
+
+
 def test_too_small_a_collection_says_what_it_needs(api):
     assert search(api, filled(api, 0), 0).candidates == []
     with fails("TOO_FEW_FACES", "at least 3 people, and the collection has 1"):

@@ -20,6 +20,7 @@ class Gabor(FittedRecognizer):
 
     name = "gabor"
     version = "1"
+    caution = 1.5
 
     def encode(self, faces: Faces) -> Floats:
         return gabor.thumbnails(faces)

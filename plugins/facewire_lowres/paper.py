@@ -65,6 +65,7 @@ class GaborLleRcca(FittedRecognizer):
 
     name = "gabor-lle-rcca"
     version = "1"
+    caution = 2
 
     def encode(self, faces: Faces) -> Floats:
         return gabor.thumbnails(faces)

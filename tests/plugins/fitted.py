@@ -34,6 +34,11 @@ class Choosy(Means):
     fewest_people, fewest_faces, most_people, most_faces = 3, 2, 4, 9
 
 
+class Wary(Means):
+    name = "wary"
+    caution = 30
+
+
 class Slow(Means):
     name = "slow"
 
@@ -62,7 +67,7 @@ class Scribbler(Means):
 
 @hookimpl
 def register_recognizers(register):
-    for recognizer in (Means(), Choosy(), Slow(), Scribbler()):
+    for recognizer in (Means(), Choosy(), Wary(), Slow(), Scribbler()):
         register(recognizer)
     register(Faulty("nan", lambda shape: np.full(shape, np.nan)))
     register(Faulty("flat", lambda shape: np.zeros(shape[0])))

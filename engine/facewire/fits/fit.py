@@ -33,7 +33,8 @@ class Fit:
         count = len(members)
         folds = math.ceil(count / min(max(count // _FOLDS, 1), count - recognizer.fewest_people))
         self._folds = self._people % folds
-        self._kept = 1 - 1 / folds
+        # The strangers meet only part of the collection, and so have fewer chances to be mistaken.
+        self._share = (1 - 1 / folds) / recognizer.caution
         with blame(recognizer):
             vectors = np.stack([vector for faces in members.values() for vector in faces.values()])
         self.scores = _fitted(recognizer, vectors, self._people)
@@ -57,8 +58,7 @@ class Fit:
             self._tails[rung] = self._strangers(np.array(list(small), int), np.array(list(small.values())))
 
     def thresholds(self, sizes: Floats, rate: float) -> list[float]:
-        # The strangers met only part of the collection, and so had fewer chances to be mistaken.
-        return [max(self._tails[r].threshold(rate * self._kept) for r in _around(size)) for size in sizes]
+        return [max(self._tails[r].threshold(rate * self._share) for r in _around(size)) for size in sizes]
 
     def _strangers(self, rows: Array, vectors: Floats) -> Tail:
         best = np.empty(len(rows))

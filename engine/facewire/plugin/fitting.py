@@ -34,6 +34,9 @@ class FittedRecognizer(Recognizer):
     most_faces: int = 1000
     """In the whole collection."""
 
+    caution: float = 1
+    """The false-match rate is divided by this. Raise it if more strangers are named than the rate allows."""
+
     @abstractmethod
     def fit(self, vectors: Floats, people: Array, seed: int) -> Scorer:
         """`vectors` is read-only, shaped (faces, dimensions). `people` says whose each is: it counts from 0,
