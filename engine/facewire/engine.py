@@ -24,6 +24,7 @@ from facewire.models import sources
 from facewire.models.weights import Weights
 from facewire.pipeline import Pipeline, Plan, describe
 from facewire.registry import Registry, pick
+from facewire.runtime import Runtime
 from facewire.runtime.embedded import EmbeddedRuntime
 from facewire.session import Session
 from facewire.store import Head
@@ -47,6 +48,14 @@ from facewire.workers import Lane, Workers
 T = TypeVar("T")
 
 
+def _runtime(triton: str | None, cores: int, int8: bool) -> Runtime:
+    if not triton:
+        return EmbeddedRuntime(cores, int8=int8)
+    from facewire.runtime.triton.runtime import TritonRuntime
+
+    return TritonRuntime(triton, cores)
+
+
 class Engine(Api):
     """Runs facewire in this process.
 
@@ -56,6 +65,7 @@ class Engine(Api):
     `restorers` names outside restorers to apply, and `cores` limits the cores used.
     `only_plugins` and `skip_plugins` choose the plugins to load, and `plugin_settings` is
     `{"PLUGIN": {"SETTING": VALUE}}`; each defaults to its `FACEWIRE_*` variable.
+    `triton` is the `HOST:PORT` of a Triton server to run the networks; it defaults to `FACEWIRE_TRITON`.
     `int8=False` runs every network in float. With `preload=False` the models load when first needed.
     """
 
@@ -69,6 +79,7 @@ class Engine(Api):
         only_plugins: Sequence[str] | None = None,
         skip_plugins: Sequence[str] | None = None,
         plugin_settings: PluginSettings | None = None,
+        triton: str | None = None,
         cores: int | None = None,
         int8: bool = True,
         preload: bool = True,
@@ -85,11 +96,13 @@ class Engine(Api):
         self._models = models
         self._restorers = checks.names(restorers, "restorer")
         self.cores = cores or settings.cores()
-        self._runtime = EmbeddedRuntime(self.cores, int8=int8)
+        triton = os.environ.get("FACEWIRE_TRITON") if triton is None else triton
+        self._runtime = _runtime(triton, self.cores, int8)
+        self._breadth = self.cores * (4 if triton else 1)  # With Triton, frames mostly wait.
         self._registry = Registry(Choice(only_plugins, skip_plugins, plugin_settings))
         self._weights = Weights(weights, self._registry.networks)
         # Two a core, so that none idles while a worker waits for the disk or for Python.
-        self.workers = Workers(2 * self.cores)
+        self.workers = Workers(2 * self._breadth)
         self._sessions: weakref.WeakSet[Session] = weakref.WeakSet()
         self._parts: dict[str, Any] = {}
         self._lock = threading.RLock()
@@ -123,6 +136,10 @@ class Engine(Api):
                 part = self._parts[name] = self._parts.get(name) or make()
         return part
 
+    def ready(self) -> bool:
+        """Whether calls can be served now: not while Triton is down or lacks this engine's models."""
+        return not self._closed and self._runtime.ready()
+
     def load_collections(self) -> None:
         """Index every collection now, so that no search has to wait for it."""
         for collection in self.collections():
@@ -139,7 +156,7 @@ class Engine(Api):
         stages = (
             Video(self.pipeline, options, plan, search).stages if video else [partial(self._answer, options)]
         )
-        window = self.cores + len(stages) - 1 if live else 4 * self.cores
+        window = self.cores + len(stages) - 1 if live else 4 * self._breadth
         session = Session(stages, Lane(self.workers), window, live)
         with self._lock:
             self._sessions.add(session)

@@ -39,6 +39,7 @@ class Pipeline:
         self._registry = registry
         self._encoders: dict[str, Encoder] = {}
         self._adapting = threading.Lock()
+        runtime.expect(weights.networks(models))
         for network in (models.detector, models.embedder, *(n for part in chosen for n in part.networks)):
             runtime.load(weights.network(network))
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from facewire.embed import Encoder, FrameFaces
 from facewire.follow import Follower, Scout
 from facewire.images import Picture
 from facewire.pipeline import Pipeline, Plan, describe
+from facewire.runtime import Outage
 from facewire.store import Head
 from facewire.track import Track, Tracker, View
 from facewire.types import Attribute, Candidate, Face, Floats, FrameResult, Options, Payload
@@ -65,7 +67,17 @@ class Video:
         return [_decode, self._scout, self._track]
 
     def _scout(self, picture: Picture, _: FrameResult) -> tuple[Picture, list[Hit] | None]:
-        return picture, None if self._options.aligned else self._search_ahead(picture)
+        with self._afresh_after_outage():
+            return picture, None if self._options.aligned else self._search_ahead(picture)
+
+    @contextmanager
+    def _afresh_after_outage(self) -> Iterator[None]:
+        """What the scout had marked as searched may never have been looked at."""
+        try:
+            yield
+        except Outage:
+            self._search_ahead = Scout(self._pipeline.detector)
+            raise
 
     def _track(self, scouted: tuple[Picture, list[Hit] | None], result: FrameResult) -> None:
         picture, hits = scouted
@@ -81,7 +93,8 @@ class Video:
                 Findings(f.attributes, v) for f, v in zip(described, vectors, strict=True)
             ]
 
-        found = [detect.whole(picture)] if self._options.aligned else self._follow(picture, hits)
+        with self._afresh_after_outage():
+            found = [detect.whole(picture)] if self._options.aligned else self._follow(picture, hits)
         tracks, ended = self._tracker.update(picture, found, embed)
         self._ended += ended
         for id in self._ended:

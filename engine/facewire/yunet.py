@@ -19,7 +19,7 @@ SMALL = 26
 
 LIKELY, _LIKELY_IF_SMALL = 0.6, 0.4
 # A score is the geometric mean of two probabilities, so each must reach the floor squared.
-_LIKELY_LOGIT = math.log(_LIKELY_IF_SMALL**2 / (1 - _LIKELY_IF_SMALL**2))
+LIKELY_LOGIT = math.log(_LIKELY_IF_SMALL**2 / (1 - _LIKELY_IF_SMALL**2))
 _SAME_FACE = 0.3  # Intersection over union.
 
 
@@ -47,7 +47,7 @@ def read(grids: list[Array]) -> list[list[Sighting]]:
     for stride, grid in zip(STRIDES, grids, strict=True):
         rows, columns = grid.shape[1:3]
         flat = grid.reshape(-1, 16)
-        hits = (flat[:, 1] >= _LIKELY_LOGIT).nonzero()[0]
+        hits = (flat[:, 1] >= LIKELY_LOGIT).nonzero()[0]
         if not len(hits):
             continue
         # So few cells are left that Python's arithmetic is quicker than NumPy's calls.

@@ -22,7 +22,7 @@ _LATENCY_CALLS = 40
 _CAMERA_RATE = 15  # Frames a second.
 
 
-class _Ours:
+class Ours:
     name = "facewire"
 
     def __init__(self, client: Client) -> None:
@@ -89,13 +89,13 @@ def run(
         spawn = multiprocessing.get_context("spawn")
         processes = [stack.enter_context(ProcessPoolExecutor(1, spawn)) for _ in range(settings.cores())]
         server = stack.enter_context(testing.server("--models", found.detector.path.parent))
-        sides = _Ours(stack.enter_context(Client(server.address))), _OpenCV(processes, folder)
+        sides = Ours(stack.enter_context(Client(server.address))), _OpenCV(processes, folder)
         for work in workloads:
             yield list(_race(sides, work, rounds, seconds))
 
 
 def _race(
-    sides: tuple[_Ours, _OpenCV], work: Workload, rounds: int, seconds: float
+    sides: tuple[Ours, _OpenCV], work: Workload, rounds: int, seconds: float
 ) -> Iterator[dict[str, object]]:
     warm = {side: side.throughput(work, 1) for side in sides}
     passes = {side: max(math.ceil(seconds * warm[side][0] / len(work.pictures)), 1) for side in sides}

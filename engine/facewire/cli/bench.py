@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from facewire.cli import output
-from facewire.cli.options import Json, Models
+from facewire.cli.options import Json, Models, Triton
 
 
 def bench(
@@ -27,15 +27,20 @@ def bench(
     seconds: Annotated[float, typer.Option(min=0, help="About how long a turn is.")] = 1.0,
     as_json: Json = False,
     models: Models = None,
+    triton: Triton = None,
 ) -> None:
     """Race a server of its own, over gRPC, against OpenCV's YuNet + SFace.
 
+    With --triton there is no race: it measures the CPU time that a frame costs the engine itself.
     Pictures that are not given are made from the sample portraits.
     """
-    from facewire.bench import race, workloads
+    from facewire.bench import cost, race, workloads
 
     work = [] if only == "video" else workloads.photos(portraits, groups, large)
     work += [] if only == "photos" else workloads.videos(video or (), frames)
-    races = output.progress(race.run(work, models, rounds, seconds), len(work), "Racing")
+    runs = (
+        cost.run(work, triton, models, rounds, seconds) if triton else race.run(work, models, rounds, seconds)
+    )
+    races = output.progress(runs, len(work), "Measuring")
     for _, rows in groupby([row for both in races for row in both], lambda row: "clip" in row):
         output.table(list(rows), as_json)

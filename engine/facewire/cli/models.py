@@ -1,4 +1,4 @@
-"""`models` and `models calibrate`."""
+"""`models`, `models calibrate` and `models export-triton`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,17 @@ import typer
 import facewire
 from facewire import folders
 from facewire.cli import output
-from facewire.cli.options import Aligned, Json, Models, Recognizer
+from facewire.cli.options import (
+    Aligned,
+    Json,
+    Models,
+    OnlyPlugins,
+    PluginSettings,
+    Recognizer,
+    SkipPlugins,
+    Weights,
+)
+from facewire.errors import FacewireError
 
 app = typer.Typer(invoke_without_command=True)
 
@@ -66,3 +76,40 @@ def calibrate(
         output.say(
             f"Used {table.pictures} of {len(pictures)} pictures, of {table.people} people. Wrote {out}"
         )
+
+
+@app.command()
+def export_triton(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The repository. What it holds is kept.")],
+    cpu: Annotated[bool, typer.Option("--cpu", help="For a Triton that has no GPU.")] = False,
+    models: Models = None,
+    weights: Weights = None,
+    only_plugins: OnlyPlugins = None,
+    skip_plugins: SkipPlugins = None,
+    plugin_settings: PluginSettings = None,
+    as_json: Json = False,
+) -> None:
+    """Write a Triton model repository with every network. Give it the options that `serve` gets."""
+    from facewire.hosting import choice
+    from facewire.models import sources
+    from facewire.models import weights as trained
+    from facewire.registry import Registry
+    from facewire.runtime.triton import repository
+    from facewire.runtime.triton.models import models_of
+
+    chosen = choice.Choice(only_plugins or None, skip_plugins or None, choice.parse(plugin_settings or ()))
+    rows: list[tuple[str, str | None, str]] = []
+    for network in trained.Weights(weights, Registry(chosen).networks).networks(sources.locate(models)):
+        if not network.path.exists():
+            rows.append((network.name, None, "untrained"))
+            continue
+        try:
+            for model in models_of(network):
+                written = repository.write(model, folder, cpu)
+                rows.append((network.name, model.name, "written" if written else "unchanged"))
+        except FacewireError as error:
+            output.complain(error)
+            rows.append((network.name, None, "failed"))
+    output.table([dict(zip(("network", "model", "state"), row, strict=True)) for row in rows], as_json)
+    if any(state == "failed" for *_, state in rows):
+        raise typer.Exit(output.FAILED)

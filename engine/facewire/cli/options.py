@@ -26,6 +26,13 @@ Store = Annotated[
 Models = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The model files. Default: FACEWIRE_MODELS, or the hub.")
 ]
+Weights = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="What `facewire train` wrote. Default: FACEWIRE_WEIGHTS.")
+]
+Triton = Annotated[
+    str | None,
+    typer.Option(envvar="FACEWIRE_TRITON", metavar="HOST:PORT", help="Run the networks on this Triton."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Aligned = Annotated[bool, typer.Option("--aligned", help="Each picture is already one cropped face.")]
 Recognizer = Annotated[str | None, typer.Option(metavar="NAME", help="See `facewire plugins`.")]

@@ -13,7 +13,7 @@ import typer
 import facewire
 from facewire import settings
 from facewire.cli import output
-from facewire.cli.options import Models, OnlyPlugins, PluginSettings, SkipPlugins, Store
+from facewire.cli.options import Models, OnlyPlugins, PluginSettings, SkipPlugins, Store, Triton, Weights
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -24,10 +24,8 @@ def serve(
     ] = settings.DEFAULT_ADDRESS,
     store: Store = None,
     models: Models = None,
-    weights: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="What `facewire train` wrote. Default: FACEWIRE_WEIGHTS."),
-    ] = None,
+    weights: Weights = None,
+    triton: Triton = None,
     restorers: Annotated[
         list[str] | None,
         typer.Option("--restorer", envvar="FACEWIRE_RESTORERS", metavar="NAME", help="A restorer to apply."),
@@ -77,6 +75,7 @@ def serve(
         only_plugins=only_plugins or None,
         skip_plugins=skip_plugins or None,
         plugin_settings=choice.parse(plugin_settings or ()),
+        triton=triton,
         cores=cores,
     ) as engine:
         engine.load_collections()

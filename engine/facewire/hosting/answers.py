@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from facewire.errors import FacewireError, Reason
 from facewire.hosting.origins import ContractError, blame, origin
 from facewire.plugin import Analyzer, Faces, Network, Recognizer, Restorer
 from facewire.plugin.contracts import Part
+from facewire.runtime import Outage
 from facewire.types import Array, Attribute, Floats, Pixels
 
 _ROUNDING = 1e-5  # A float32 softmax can pass 1 by a little.
@@ -22,8 +24,8 @@ def attributes(analyzers: Sequence[Analyzer], faces: Faces) -> list[dict[str, At
     owners: dict[str, Analyzer] = {}
     # Ours come first, so that a clash of names is the outside plugin's failure.
     for analyzer in sorted(analyzers, key=lambda each: not origin(each).built_in):
-        with blame(analyzer):
-            answer = analyzer.analyze(_lend(faces, analyzer))
+        with _lend(faces, analyzer) as lent:
+            answer = analyzer.analyze(lent)
             for kept, given in zip(found, _dictionaries(answer, len(faces)), strict=True):
                 for name, attribute in given.items():
                     owner = owners.setdefault(name, analyzer)
@@ -35,8 +37,8 @@ def attributes(analyzers: Sequence[Analyzer], faces: Faces) -> list[dict[str, At
 
 def vectors(recognizer: Recognizer, faces: Faces, dimensions: int | None) -> Floats:
     """`dimensions` is the length of the vectors that the recognizer gave before, if it gave any."""
-    with blame(recognizer):
-        given = _numbers(recognizer.encode(_lend(faces, recognizer)), "what encode returns", np.float32)
+    with _lend(faces, recognizer) as lent:
+        given = _numbers(recognizer.encode(lent), "what encode returns", np.float32)
         if given.ndim != 2 or len(given) != len(faces) or not given.size:
             wanted = f"({len(faces)}, dimensions)"
             raise ContractError(f"encode must return one vector a face, shaped {wanted}, not {given.shape}.")
@@ -46,8 +48,8 @@ def vectors(recognizer: Recognizer, faces: Faces, dimensions: int | None) -> Flo
 
 
 def restored(restorer: Restorer, crops: Pixels, faces: Faces) -> Pixels:
-    with blame(restorer):
-        given = restorer.restore(crops, _lend(faces, restorer, restoring=True))
+    with _lend(faces, restorer, restoring=True) as lent:
+        given = restorer.restore(crops, lent)
         if not isinstance(given, np.ndarray) or (given.shape, given.dtype) != (crops.shape, crops.dtype):
             raise ContractError(f"restore must return {_kind(crops)}, not {_kind(given)}.")
     return given
@@ -60,6 +62,7 @@ class _Lent:
         self._faces = faces
         self._part = part
         self._restoring = restoring
+        self.outage: Outage | None = None
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._faces, name)
@@ -71,7 +74,11 @@ class _Lent:
     def embeddings(self) -> Floats:
         if self._restoring:
             raise ContractError("restore cannot read faces.embeddings, which are made from what it returns.")
-        return self._faces.embeddings
+        try:
+            return self._faces.embeddings
+        except Outage as error:
+            self.outage = error
+            raise
 
     def crops(self, size: int = 112, *, margin: float = 0, order: Literal["bgr", "rgb"] = "bgr") -> Pixels:
         if order not in ("bgr", "rgb") or size < 1 or margin <= -0.5:
@@ -88,6 +95,9 @@ class _Lent:
             raise ContractError(f"it ran {network.name!r} on an empty batch. Skip the call instead.")
         try:
             return self._faces.run(network, batch)
+        except Outage as error:
+            self.outage = error
+            raise
         except FacewireError as error:
             if error.reason != Reason.BAD_MODEL:
                 raise
@@ -95,8 +105,16 @@ class _Lent:
             raise FacewireError(error.reason, message, **error.metadata) from error
 
 
-def _lend(faces: Faces, part: Part, restoring: bool = False) -> Faces:
-    return cast(Faces, _Lent(faces, part, restoring))
+@contextmanager
+def _lend(faces: Faces, part: Part, restoring: bool = False) -> Iterator[Faces]:
+    """What fails inside is the part's fault, unless the runtime failed, even if the part caught that."""
+    lent = _Lent(faces, part, restoring)
+    with blame(part):
+        try:
+            yield cast(Faces, lent)
+        finally:
+            if lent.outage:
+                raise Outage(lent.outage.message) from None
 
 
 def _dictionaries(answer: object, count: int) -> list[Mapping[str, object]]:

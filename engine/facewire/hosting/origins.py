@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from facewire.errors import FacewireError, Reason
 from facewire.plugin.contracts import Part
+from facewire.runtime import Outage
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ def blame(part: Part) -> Iterator[None]:
     """Report an exception from a plugin's code, or a check of its answer, as that plugin's failure."""
     try:
         yield
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Outage):
         raise
     except BaseException as error:
         plugin = origin(part).plugin

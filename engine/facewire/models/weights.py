@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from facewire.errors import FacewireError, Reason
+from facewire.models.sources import Models
 from facewire.plugin import Network
 
 
@@ -18,7 +19,8 @@ class Weights:
         given = given or os.environ.get("FACEWIRE_WEIGHTS")
         self._folder = Path(given).expanduser() if given else None
         files = {path.stem: path for path in self._folder.glob("*.onnx")} if self._folder else {}
-        self._replaced = {n: replace(n, path=files[n.name]) for n in declared if n.name in files}
+        self._declared = list(dict.fromkeys(declared))
+        self._replaced = {n: replace(n, path=files[n.name]) for n in self._declared if n.name in files}
         if self._folder and not files:
             raise FacewireError(Reason.MODEL_UNAVAILABLE, f"There is no .onnx file in {self._folder}.")
         if unknown := sorted(files.keys() - {network.name for network in self._replaced}):
@@ -27,6 +29,10 @@ class Weights:
 
     def network(self, declared: Network) -> Network:
         return self._replaced.get(declared, declared)
+
+    def networks(self, models: Models) -> list[Network]:
+        """All that an engine may run. One that a plugin leaves to be trained may have no file."""
+        return [models.detector, models.embedder, *map(self.network, self._declared)]
 
     def calibration(self, recognizer: str) -> Path | None:
         path = self._folder and self._folder / f"{recognizer}.calibration.json"

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 
-from facewire.errors import FacewireError, Reason
 from facewire.plugin import Network
-from facewire.runtime import tuning
+from facewire.runtime import loading, tuning
 from facewire.runtime.compiled import BySize, Compiled, read
 from facewire.types import Array
 
@@ -18,21 +18,22 @@ class EmbeddedRuntime:
         self._loaded: dict[Network, Compiled | BySize] = {}
         self._loading = threading.Lock()
 
+    def expect(self, networks: Sequence[Network]) -> None:
+        """Each loads when it is first run."""
+
+    def ready(self) -> bool:
+        return True
+
     def load(self, network: Network) -> None:
         with self._loading:
             if network in self._loaded:
                 return
-            try:
+            with loading(network):
                 if self._int8 and network.samples:
                     self._loaded[network] = tuning.tuned(network, network.samples, self._cores)
                 else:
                     model = read(network.onnx())
                     self._loaded[network] = (BySize if model.is_dynamic() else Compiled)(model, self._cores)
-            except FacewireError:
-                raise
-            except Exception as error:  # From OpenVINO, ONNX, the file system or a plugin's own code.
-                message = f"The network {network.name} cannot be loaded from {network.path.name}: {error}"
-                raise FacewireError(Reason.BAD_MODEL, message, network=network.name) from error
 
     def run(self, network: Network, batch: Array) -> list[Array]:
         if network not in self._loaded:
