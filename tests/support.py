@@ -62,6 +62,16 @@ def installed(site, package, entry_points):
         yield patch
 
 
+def certificate(folder, names="IP:127.0.0.1"):
+    """Write a new self-signed pair into `folder`, named as in a Kubernetes Secret. Gives the certificate."""
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout tls.key -out tls.crt"
+    )
+    subject = ["-subj", "/CN=test", "-addext", f"subjectAltName={names}"]
+    subprocess.run([*command.split(), *subject], check=True, capture_output=True, cwd=folder)
+    return folder / "tls.crt"
+
+
 def run(*arguments, status=0, env=None, program=("-m", "facewire")):
     """Run the command line as a user would."""
     command = [sys.executable, *map(str, (*program, *arguments))]

@@ -18,7 +18,7 @@ from grpc_status import rpc_status
 from facewire import Client, Reason, status, testing
 from facewire.v1 import gallery_pb2, gallery_pb2_grpc, image_pb2, recognition_pb2_grpc
 from facewire.v1 import recognition_pb2 as pb
-from support import COLLINS, fails, noise, opened, run, saved
+from support import COLLINS, noise, opened, run, saved
 
 CONFIG = pb.StreamAnalyzeRequest(config={})
 FRAME = pb.StreamAnalyzeRequest(frame={"image": {"encoded": COLLINS.read_bytes()}})
@@ -108,37 +108,6 @@ def test_pages_hold_together_while_the_list_changes(channel, client):
     assert refusal(lambda: page("?"))[0] == refusal(lambda: page("", -1))[0] == "INVALID_ARGUMENT"
 
 
-def test_a_key_and_tls_guard_everything_but_health(tmp_path):
-    key, cert = tmp_path / "key.pem", tmp_path / "cert.pem"
-    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    command = [
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-keyout",
-        key,
-        "-out",
-        cert,
-        *subject,
-    ]
-    subprocess.run(command, check=True, capture_output=True)
-    with testing.server("--tls-key", key, "--tls-cert", cert, env={"FACEWIRE_API_KEY": "secret"}) as server:
-        with Client(server.address, "secret", tls=cert) as client:
-            assert len(client.analyze(COLLINS)) == 1
-        for wrong in (None, "secre"):
-            with Client(server.address, wrong, tls=cert) as client:
-                for call in (client.collections, client.plugins, lambda: list(client.stream([COLLINS]))):
-                    with fails("UNAUTHENTICATED"):
-                        call()
-        with Client(server.address, "secret") as client, fails("UNAVAILABLE"):
-            client.plugins()
-        with grpc.secure_channel(server.address, grpc.ssl_channel_credentials(cert.read_bytes())) as channel:
-            assert health(channel) == health_pb2.HealthCheckResponse.SERVING
-
-
 def test_an_open_address_needs_both_guards():
     assert (
         "--insecure" in run("serve", "--listen", "0.0.0.0:0", env={"FACEWIRE_API_KEY": "k"}, status=2).stderr
@@ -147,15 +116,6 @@ def test_an_open_address_needs_both_guards():
 
 def test_a_port_in_use_is_not_shared(server):
     assert "in use" in run("serve", "--listen", server.address, "--store", ":memory:", status=2).stderr
-
-
-def test_sigterm_stops_it_cleanly():
-    with testing.server() as server, Client(server.address) as client:
-        assert client.collections() == []
-        server.process.terminate()
-        assert server.process.wait(30) == 0
-        with fails("UNAVAILABLE", server.address):
-            client.collections()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -20,6 +20,7 @@ from facewire import align, yunet
 from facewire.images import Picture
 from facewire.plugin import Network
 from facewire.runtime import Runtime
+from facewire.stages import timed
 from facewire.types import Box, Floats, Pixels, Point
 from facewire.yunet import Sighting
 
@@ -88,6 +89,7 @@ class Detector:
         self._runtime = runtime
         self._network = network
 
+    @timed("detect")
     def __call__(self, picture: Picture) -> list[Detection]:
         """The picture's faces, the most prominent first."""
         return placed(self.settle(picture, self.search(picture)), picture)

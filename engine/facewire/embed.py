@@ -22,6 +22,7 @@ from facewire.models.sources import Models
 from facewire.models.weights import Weights
 from facewire.plugin import FittedRecognizer, Network, Recognizer, Restorer
 from facewire.runtime import Runtime
+from facewire.stages import timed
 from facewire.types import Array, Floats, Pixels
 
 A = TypeVar("A", bound=Array)
@@ -38,6 +39,7 @@ class Embedder:
         self.weights = weights
         self.restorers = restorers
 
+    @timed("embed")
     def __call__(self, faces: FrameFaces) -> Floats:
         crops = faces.crops()
         for restorer in self.restorers:
@@ -129,6 +131,7 @@ class Encoder:
         self._calibration: Calibration | None = None
         recognizer.adapt(ReferenceFaces(embedder))
 
+    @timed("recognize")
     def __call__(self, faces: FrameFaces) -> Floats:
         vectors = answers.vectors(self._recognizer, faces, self._dimensions)
         self._dimensions = vectors.shape[1]

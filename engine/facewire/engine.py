@@ -27,6 +27,7 @@ from facewire.registry import Registry, pick
 from facewire.runtime import Runtime
 from facewire.runtime.embedded import EmbeddedRuntime
 from facewire.session import Session
+from facewire.stages import timed
 from facewire.store import Head
 from facewire.store.sqlite import SqliteStore
 from facewire.types import (
@@ -191,6 +192,7 @@ class Engine(Api):
             )
         return Plan(analyzers, self.pipeline.encoder(head.recognizer), head)
 
+    @timed("search")
     def _search(
         self, options: Options, head: Head, vectors: Floats, widths: Floats, rate: float, looks: int | None
     ) -> tuple[list[list[Candidate]], list[float]]:

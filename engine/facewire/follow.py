@@ -8,6 +8,7 @@ from facewire import detect, yunet
 from facewire.detect import Detection, Detector, Hit, Tile
 from facewire.images import Picture
 from facewire.motion import Changes
+from facewire.stages import timed
 from facewire.yunet import Sighting
 
 _SEARCH_EVERY = 3  # Frames.
@@ -26,6 +27,7 @@ class Scout:
         self._size = 0, 0
         self._wait = 0
 
+    @timed("detect")
     def __call__(self, picture: Picture) -> list[Hit] | None:
         """None for a frame that is not searched."""
         self._wait -= 1
@@ -53,6 +55,7 @@ class Follower:
         self._hints: list[Sighting] = []  # Nearly faces. A slight turn can make one a face.
         self._just_lost = False
 
+    @timed("detect")
     def __call__(self, picture: Picture, hits: list[Hit] | None) -> list[Detection]:
         before = self._followed
         expected = [(face.moved(1, step), detect.upright(face)) for face, step in before]

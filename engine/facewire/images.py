@@ -16,6 +16,7 @@ from PIL.ExifTags import Base as Tag
 from facewire import settings
 from facewire.errors import FacewireError, Reason
 from facewire.payloads import BYTES_A_PIXEL, as_shown, check_bytes, check_raw, check_sides, too_many_pixels
+from facewire.stages import timed
 from facewire.types import Payload, Pixels, RawImage
 
 pi_heif.register_heif_opener()
@@ -66,6 +67,7 @@ class _Jpeg(Picture):
         self.width, self.height = header.size[::-1] if self._transposed else header.size
         self._reductions = {}
 
+    @timed("decode")
     def _reduce(self, factor: int) -> Pixels:
         if factor not in _JPEG_FLAGS or any(finer < factor for finer in self._reductions):
             return super()._reduce(factor)
@@ -80,6 +82,7 @@ class _Jpeg(Picture):
         return cast(Pixels, pixels)
 
 
+@timed("decode")
 def decode(payload: Payload) -> Picture:
     if isinstance(payload, RawImage):
         check_raw(payload)

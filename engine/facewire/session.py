@@ -43,7 +43,7 @@ class Session:
     ) -> None:
         self._stages = stages
         self._workers = workers
-        self._window = window
+        self.window = window
         self._live = live
         self._lock = threading.RLock()
         self._count = 0
@@ -93,7 +93,7 @@ class Session:
             if self._reader and self._started and self._started[0].stage == len(self._stages):
                 reader, self._reader = self._reader, None
                 reader.set_result(self._started.popleft().result)
-            if self._held and len(self._started) < self._window:
+            if self._held and len(self._started) < self.window:
                 held, self._held = self._held, None
                 self._started.append(held)
                 held.running = self._workers.submit(self._run, held)

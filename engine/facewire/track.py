@@ -18,6 +18,7 @@ from facewire import align
 from facewire.detect import Detection
 from facewire.images import Picture
 from facewire.patch import Patch
+from facewire.stages import timed
 from facewire.types import Floats
 
 T = TypeVar("T")
@@ -95,6 +96,7 @@ class Tracker(Generic[T]):
         self._tracks: list[Track[T]] = []
         self._ids = itertools.count(1)
 
+    @timed("track")
     def update(
         self, picture: Picture, faces: list[Detection], embed: Embed[T]
     ) -> tuple[list[Track[T]], list[int]]:

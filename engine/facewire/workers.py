@@ -62,6 +62,11 @@ class Workers(Executor):
             self._waiting.add(lane)
             self._fill_place()
 
+    def queued(self) -> int:
+        """How many jobs wait for a worker."""
+        with self._lock:
+            return sum(len(lane.jobs) for lane in self._waiting)
+
     @contextmanager
     def aside(self) -> Iterator[None]:
         """Let another job run while this one is inside. On a thread that is no worker it does nothing."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 import ctypes
 import os
 import platform
+import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +14,7 @@ import typer
 
 import facewire
 from facewire import settings
-from facewire.cli import output
+from facewire.cli import operating, output
 from facewire.cli.options import Models, OnlyPlugins, PluginSettings, SkipPlugins, Store, Triton, Weights
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -48,20 +50,47 @@ def serve(
             "--insecure", envvar="FACEWIRE_INSECURE", help="Listen beyond loopback without a key or TLS."
         ),
     ] = False,
+    metrics: operating.Metrics = None,
+    log_format: operating.LogFormat = None,
+    log_level: operating.LogLevel = "info",
+    log_exception_text: operating.LogExceptionText = False,
+    max_calls: operating.MaxCalls = 128,
+    max_streams: operating.MaxStreams = 256,
+    max_queued_mib: operating.MaxQueuedMib = 512,
+    max_message_mib: operating.MaxMessageMib = None,
+    drain_delay: operating.DrainDelay = 0,
+    grace: operating.Grace = 20,
+    max_connection_age: operating.MaxConnectionAge = None,
 ) -> None:
-    """Run the gRPC server. If FACEWIRE_API_KEY is set, callers must give that key."""
+    """Run the gRPC server.
+
+    Callers need a key if one is set: FACEWIRE_API_KEY allows everything, and FACEWIRE_RECOGNITION_KEY
+    allows only recognising.
+    """
+    # A container's first process ignores a signal that has no handler, and loading may take a while.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    as_json = log_format == "json" if log_format else not sys.stderr.isatty()
+    if as_json:
+        os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC's core writes lines of its own.
     import asyncio
 
     import cv2
 
-    from facewire import server
+    from facewire import server, wire
     from facewire.hosting import choice
+    from facewire.server import logs
     from facewire.server.access import Access
+    from facewire.server.load import Limits
 
+    logs.configure(as_json, log_level, log_exception_text)
     if (tls_cert is None) != (tls_key is None):
         raise typer.BadParameter("--tls-cert and --tls-key go together.")
-    tls = (tls_key.read_bytes(), tls_cert.read_bytes()) if tls_key and tls_cert else None
-    access = Access(listen, os.environ.get("FACEWIRE_API_KEY"), tls, insecure)
+    tls = (tls_key, tls_cert) if tls_key and tls_cert else None
+    keys = os.environ.get("FACEWIRE_API_KEY"), os.environ.get("FACEWIRE_RECOGNITION_KEY")
+    access = Access(listen, *keys, tls, insecure)
+    message_bytes = max_message_mib * 2**20 if max_message_mib else wire.MAX_MESSAGE_BYTES
+    limits = Limits(max_calls, max_streams, max_queued_mib * 2**20, message_bytes)
+    terms = server.Terms(limits, metrics, drain_delay, grace, max_connection_age)
     cv2.setNumThreads(0)  # The workers already fill the cores.
     if platform.libc_ver()[0] == "glibc":
         # Otherwise each thread's heap keeps the space of the largest pictures that it ever held.
@@ -79,4 +108,6 @@ def serve(
         cores=cores,
     ) as engine:
         engine.load_collections()
-        asyncio.run(server.serve(engine, access, lambda address: output.say(f"Listening on {address}")))
+        asyncio.run(
+            server.serve(engine, access, terms, lambda address: output.say(f"Listening on {address}"))
+        )

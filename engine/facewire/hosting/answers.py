@@ -13,11 +13,13 @@ from facewire.hosting.origins import ContractError, blame, origin
 from facewire.plugin import Analyzer, Faces, Network, Recognizer, Restorer
 from facewire.plugin.contracts import Part
 from facewire.runtime import Outage
+from facewire.stages import timed
 from facewire.types import Array, Attribute, Floats, Pixels
 
 _ROUNDING = 1e-5  # A float32 softmax can pass 1 by a little.
 
 
+@timed("analyze")
 def attributes(analyzers: Sequence[Analyzer], faces: Faces) -> list[dict[str, Attribute]]:
     """For each face, what all the analyzers say of it."""
     found: list[dict[str, Attribute]] = [{} for _ in range(len(faces))]

@@ -1,55 +1,108 @@
-"""The gRPC server: start, health, reflection and a clean stop."""
+"""The gRPC server: its start, its parts and its stop."""
 
 from __future__ import annotations
 
 import asyncio
+import logging
 import signal
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_health.v1 import health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from facewire import wire
 from facewire.engine import Engine
-from facewire.errors import FacewireError, Reason
+from facewire.server import logs, metrics, monitor
 from facewire.server.access import Access
 from facewire.server.gallery import GalleryService
+from facewire.server.health import Health
 from facewire.server.interceptor import Guard
+from facewire.server.load import Limits, Load
 from facewire.server.recognition import RecognitionService
 from facewire.v1 import gallery_pb2_grpc, recognition_pb2_grpc
 
+log = logging.getLogger(__name__)
+
 SERVICES = ("facewire.v1.RecognitionService", "facewire.v1.GalleryService")
-_GRACE = 5  # Seconds for calls in flight to finish.
+
+_OPTIONS = {
+    "grpc.so_reuseport": 0,
+    # A peer that vanished must give up its streams' places, and a client may ask the same of us.
+    "grpc.keepalive_time_ms": 60_000,
+    "grpc.keepalive_timeout_ms": 60_000,
+    "grpc.keepalive_permit_without_calls": 1,
+    "grpc.http2.min_ping_interval_without_data_ms": 5000,
+    # Left to tune itself, gRPC buffers tens of megabytes for each call that has not been admitted or read.
+    "grpc.http2.bdp_probe": 0,
+    "grpc.http2.lookahead_bytes": 2**20,
+    "grpc.http2.max_frame_size": 2**20,
+    # Past these, gRPC cancels a flood's calls before they can be told RESOURCE_EXHAUSTED.
+    "grpc.server.max_pending_requests": 4000,
+    "grpc.server.max_pending_requests_hard_limit": 4000,
+}
 
 
-async def serve(engine: Engine, access: Access, on_ready: Callable[[str], None]) -> None:
+@dataclass(frozen=True)
+class Terms:
+    """`metrics` is the address for metrics and probes. The times are in seconds."""
+
+    limits: Limits
+    metrics: str | None
+    drain_delay: float
+    grace: float
+    max_connection_age: float | None
+
+
+async def serve(engine: Engine, access: Access, terms: Terms, on_ready: Callable[[str], None]) -> None:
     """Serve until SIGINT or SIGTERM. `on_ready` is given the address, with the port that was bound."""
-    options = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", wire.MAX_MESSAGE_BYTES)]
-    server = grpc.aio.server(interceptors=[Guard(access.api_key)], options=options)
-    checker = health.aio.HealthServicer()
+    loop, signals = asyncio.get_running_loop(), asyncio.Queue[None]()
+    loop.set_exception_handler(logs.on_loop_error)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, signals.put_nowait, None)
+    load, health = Load(terms.limits), Health(engine, SERVICES)
+    server = _build(engine, Guard(access, load), health, terms)
+    addresses = {"address": access.bind(server)}
+    with ExitStack() as stack:
+        if terms.metrics:
+            metrics.time_stages()
+            metrics.QUEUE_DEPTH.set_function(engine.workers.queued)
+            metrics.OPEN_CALLS.set_function(lambda: load.calls)
+            metrics.OPEN_STREAMS.set_function(lambda: len(load.streams))
+            probes = {"/livez": health.alive, "/readyz": lambda: health.ready}
+            addresses["metrics"] = stack.enter_context(monitor.listening(terms.metrics, probes))
+        if age := terms.max_connection_age:
+            stack.callback(asyncio.create_task(load.rebalance(age, engine.workers.queued)).cancel)
+        await health.start()
+        await server.start()
+        log.info("Serving", extra={"fields": addresses})
+        on_ready(addresses["address"])
+
+        await signals.get()
+        draining, hurry = asyncio.create_task(_drain(server, load, health, terms)), signals.get()
+        await asyncio.wait([draining, asyncio.create_task(hurry)], return_when=asyncio.FIRST_COMPLETED)
+        await server.stop(None)
+        log.info("Stopped")
+
+
+def _build(engine: Engine, guard: Guard, health: Health, terms: Terms) -> grpc.aio.Server:
+    options = {**_OPTIONS, "grpc.max_receive_message_length": terms.limits.message_bytes}
+    if terms.max_connection_age:
+        # With no limit on the grace: new calls go to a new connection, and open streams stay on the old.
+        options["grpc.max_connection_age_ms"] = round(terms.max_connection_age * 1000)
+    server = grpc.aio.server(interceptors=[guard], options=list(options.items()))
     recognition_pb2_grpc.add_RecognitionServiceServicer_to_server(RecognitionService(engine), server)
     gallery_pb2_grpc.add_GalleryServiceServicer_to_server(GalleryService(engine), server)
-    health_pb2_grpc.add_HealthServicer_to_server(checker, server)
-    reflection.enable_server_reflection((*SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME), server)
-    for service in SERVICES:
-        await checker.set(service, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(health, server)
+    reflection.enable_server_reflection((*SERVICES, "grpc.health.v1.Health", reflection.SERVICE_NAME), server)
+    return server
 
-    try:
-        if access.tls:
-            port = server.add_secure_port(access.listen, grpc.ssl_server_credentials([access.tls]))
-        else:
-            port = server.add_insecure_port(access.listen)
-    except RuntimeError as error:
-        causes = "the port is in use or the address is not this machine's"
-        causes += ", or the TLS certificate and key do not go together" if access.tls else ""
-        raise FacewireError(Reason.UNAVAILABLE, f"Cannot listen on {access.listen}: {causes}.") from error
 
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    await server.start()
-    on_ready(f"{access.host}:{port}")
-    await stop.wait()
-    await checker.enter_graceful_shutdown()
-    await server.stop(_GRACE)
+async def _drain(server: grpc.aio.Server, load: Load, health: Health, terms: Terms) -> None:
+    log.info("Stopping", extra={"fields": {"calls": load.calls, "streams": len(load.streams)}})
+    await health.withdraw()
+    await asyncio.sleep(terms.drain_delay)
+    load.stop()
+    health.close()
+    await server.stop(terms.grace)

@@ -1,57 +1,82 @@
-"""What applies to every call: the API key, and errors as statuses."""
+"""What applies to every call: its key, room for it, errors as statuses, and a record of how it ended."""
 
 from __future__ import annotations
 
-import hmac
+import time
 from collections.abc import Awaitable, Callable
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any
 
 import grpc
+from google.protobuf.message import DecodeError
 
-from facewire import status
+from facewire import checks, status
 from facewire.errors import FacewireError, Reason, public
+from facewire.server import metrics
+from facewire.server.access import Access
+from facewire.server.load import Load
+from facewire.server.logs import CallLog
+
+_Method = Callable[[Any, Any], Awaitable[Any]]
 
 
 class Guard(grpc.aio.ServerInterceptor):
-    def __init__(self, api_key: str | None) -> None:
-        self._expected = api_key and f"Bearer {api_key}".encode()
+    """Every request is taken as a stream, because gRPC reads a single one whole before it asks anyone."""
+
+    def __init__(self, access: Access, load: Load) -> None:
+        self._access = access
+        self._load = load
+        self._log = CallLog()
 
     async def intercept_service(
         self,
         continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]],
         details: grpc.HandlerCallDetails,
     ) -> Any:
-        if not self._allowed(details):
-            # As a stream, so that the caller's pictures are never read.
-            return grpc.stream_stream_rpc_method_handler(_refuse)
         handler = await continuation(details)
+        name = details.method.rpartition("/")[2] if handler else "unknown"
+        given = str(dict(details.invocation_metadata or ()).get("authorization", ""))
+        if refusal := self._access.refusal(details.method, given):
+            return grpc.stream_stream_rpc_method_handler(self._recorded(name, partial(_refuse, refusal)))
         if handler is None or not details.method.startswith("/facewire."):
             return handler
-        kind = "stream_stream" if handler.request_streaming else "unary_unary"
-        return handler._replace(**{kind: _with_statuses(getattr(handler, kind))})
+        if handler.request_streaming:
+            return handler._replace(stream_stream=self._recorded(name, partial(self._stream, handler)))
+        call = self._recorded(name, partial(self._call, name, handler))
+        return grpc.stream_unary_rpc_method_handler(call, response_serializer=handler.response_serializer)
 
-    def _allowed(self, details: grpc.HandlerCallDetails) -> bool:
-        if not self._expected or details.method.startswith("/grpc.health.v1.Health/"):
-            return True
-        given = dict(details.invocation_metadata or ()).get("authorization", "")
-        return hmac.compare_digest(str(given).encode(), self._expected)
+    async def _call(self, name: str, handler: Any, _: object, context: Any) -> Any:
+        with self._load.call() as read, metrics.CALL_SECONDS.labels(name).time():
+            return await handler.unary_unary(handler.request_deserializer(await read(context)), context)
+
+    async def _stream(self, handler: Any, requests: object, context: Any) -> None:
+        with self._load.stream(context) as stream:
+            await handler.stream_stream(requests, stream)
+
+    def _recorded(self, name: str, method: _Method) -> _Method:
+        async def call(requests: object, context: Any) -> Any:
+            start, code, reason = time.monotonic(), grpc.StatusCode.CANCELLED, None
+            try:
+                response, code = await method(requests, context), grpc.StatusCode.OK
+                return response
+            except grpc.aio.BaseError:  # The caller has gone.
+                raise
+            except Exception as error:
+                reason, failure = _failure(error)
+                code = failure.code
+            finally:
+                metrics.CALLS.labels(name, code.name).inc()
+                self._log.ended(name, code, reason, time.monotonic() - start, context.peer)
+            # Out here, so that the error's traceback has let go of the request.
+            return await context.abort_with_status(failure)
+
+        return call
 
 
-def _with_statuses(method: Callable[[Any, Any], Awaitable[Any]]) -> Callable[[Any, Any], Awaitable[Any]]:
-    async def call(request: Any, context: Any) -> Any:
-        try:
-            return await method(request, context)
-        except grpc.aio.BaseError:  # The caller has gone.
-            raise
-        except Exception as error:
-            await _abort(context, public(error))
-
-    return call
+def _failure(error: Exception) -> tuple[Reason, grpc.Status]:
+    told = checks.invalid("The request cannot be parsed.") if type(error) is DecodeError else public(error)
+    return told.reason, status.to_status(told)
 
 
-async def _refuse(_: Any, context: Any) -> None:
-    await _abort(context, FacewireError(Reason.UNAUTHENTICATED, "The API key is missing or wrong."))
-
-
-async def _abort(context: Any, error: FacewireError) -> NoReturn:  # type: ignore[misc]
-    await context.abort_with_status(status.to_status(error))
+async def _refuse(refusal: FacewireError, *_: object) -> None:
+    raise refusal

@@ -6,11 +6,13 @@ import asyncio
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from facewire import checks, wire
 from facewire.api import checked_options
 from facewire.errors import public
+from facewire.server import metrics
+from facewire.server.load import Stream
 from facewire.server.service import Service
 from facewire.session import Session
 from facewire.settings import VERIFY_RATE
@@ -28,18 +30,23 @@ class RecognitionService(Service):
             faces=map(wire.to_face, await self._work(self._engine.analyze, image, **options))
         )
 
-    async def StreamAnalyze(self, requests: AsyncIterator[pb.StreamAnalyzeRequest], context: Any) -> None:
+    async def StreamAnalyze(self, requests: AsyncIterator[pb.StreamAnalyzeRequest], stream: Stream) -> None:
         requests = aiter(requests)
-        first = await anext(requests, None)
+        first = await stream.unless_dismissed(anext(requests, None))
         if first is None or not first.HasField("config"):
             raise checks.invalid(_ORDER)
-        config = first.config
+        config, stream.live = first.config, first.config.live
         options = checked_options(**wire.from_options(config.options))
         with closing(await self._work(self._engine.session, options, config.video, config.live)) as session:
-            feeding = asyncio.create_task(_feed(requests, session))
+            feeding = asyncio.create_task(_feed(requests, session, stream))
+            stream.dismissed.add_done_callback(
+                lambda why: None if feeding.done() else session.end(why.result())
+            )
             try:
                 while result := await _wait(session.get()):
-                    await context.write(wire.to_result(result))
+                    stream.answered(result.dropped + 1)
+                    metrics.count_frame(result)
+                    await stream.write(wire.to_result(result))
             finally:
                 feeding.cancel()
 
@@ -58,14 +65,18 @@ class RecognitionService(Service):
         return pb.ListPluginsResponse(plugins=map(wire.to_plugin, self._engine.plugins()))
 
 
-async def _feed(requests: AsyncIterator[pb.StreamAnalyzeRequest], session: Session) -> None:
+async def _feed(requests: AsyncIterator[pb.StreamAnalyzeRequest], session: Session, stream: Stream) -> None:
     try:
         async for request in requests:
             if not request.HasField("frame"):
                 raise checks.invalid(_ORDER)
-            await _wait(
-                session.put(wire.from_image(request.frame.image), wire.field(request.frame, "timestamp"))
-            )
+            image, timestamp = wire.from_image(request.frame.image), wire.field(request.frame, "timestamp")
+            stream.took(len(image if isinstance(image, bytes) else image.data), session.window + 1)
+            wanted = session.put(image, timestamp)
+            del request, image  # An idle stream must not keep its last frame.
+            if not await _wait(wanted):
+                return
+            await stream.room()
     except Exception as error:
         session.end(public(error))
     else:

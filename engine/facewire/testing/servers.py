@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,15 +22,17 @@ class Server:
 
 
 @contextmanager
-def server(*arguments: str | Path, env: Mapping[str, str] | None = None) -> Iterator[Server]:
+def server(
+    *arguments: str | Path, env: Mapping[str, str] | None = None, log: Path | None = None
+) -> Iterator[Server]:
     """Run `facewire serve` on a free loopback port, with a store that is then thrown away.
 
     `arguments` are added to the command, and `env` to its environment. It does not inherit this
-    process's key or TLS settings.
+    process's key or TLS settings. It logs to the file `log`, or else to standard error.
     """
-    guards = ("FACEWIRE_API_KEY", "FACEWIRE_TLS_CERT", "FACEWIRE_TLS_KEY")
+    guards = ("FACEWIRE_API_KEY", "FACEWIRE_RECOGNITION_KEY", "FACEWIRE_TLS_CERT", "FACEWIRE_TLS_KEY")
     inherited = {name: value for name, value in os.environ.items() if name not in guards}
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, log.open("w") if log else nullcontext() as errors:
         command = [
             "-m",
             "facewire",
@@ -44,13 +46,15 @@ def server(*arguments: str | Path, env: Mapping[str, str] | None = None) -> Iter
             [sys.executable, *map(str, (*command, *arguments))],
             env={**inherited, **(env or {})},
             stdout=subprocess.PIPE,
+            stderr=errors,
             text=True,
         ) as process:
             try:
                 lines = iter(process.stdout or ())
                 ready = next((line for line in lines if line.startswith("Listening on ")), None)
                 if ready is None:
-                    raise FacewireError(Reason.UNAVAILABLE, "The server did not start; its message is above.")
+                    why = log.read_text() if log else "its message is above."
+                    raise FacewireError(Reason.UNAVAILABLE, f"The server did not start; {why}")
                 # What a plugin prints must be read, or the pipe fills and the server stalls.
                 threading.Thread(target=_pass_on, args=(lines,), daemon=True).start()
                 yield Server(ready.split()[-1], process)

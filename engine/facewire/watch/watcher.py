@@ -124,7 +124,7 @@ class _Watcher:
         """A file does not wait for a server that has never answered, whose address is likely wrong."""
         if error.reason == Reason.UNAVAILABLE:
             return self._source.live or self._frames > 0
-        return error.reason == Reason.DEADLINE_EXCEEDED
+        return error.reason in (Reason.DEADLINE_EXCEEDED, Reason.RESOURCE_EXHAUSTED)
 
     def _stream(self, backlog: Backlog) -> None:
         self._visits.forget_tracks()

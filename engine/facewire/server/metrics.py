@@ -1,0 +1,36 @@
+"""What Prometheus is told. Every label takes its values from a fixed set, and never from a caller."""
+
+from __future__ import annotations
+
+from typing import get_args
+
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+from facewire import stages
+from facewire.types import FrameResult
+
+_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+
+CALLS = Counter("facewire_calls", "Calls and streams that have ended.", ["method", "code"])
+CALL_SECONDS = Histogram("facewire_call_seconds", "Time to answer a call.", ["method"], buckets=_SECONDS)
+STAGE_SECONDS = Histogram("facewire_stage_seconds", "Time in a step of a stage.", ["stage"], buckets=_SECONDS)
+FRAMES = Counter("facewire_frames", "Frames of streams that were answered.", ["result"])
+DROPPED = Counter("facewire_dropped_frames", "Frames of live streams that the server dropped.")
+QUEUE_DEPTH = Gauge("facewire_queue_depth", "Calls and frames that wait for a worker.")
+OPEN_CALLS = Gauge("facewire_open_calls", "Single calls in flight.")
+OPEN_STREAMS = Gauge("facewire_open_streams", "Open streams.")
+READY = Gauge("facewire_ready", "1 if the server should be sent calls.")
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+_GOOD_FRAMES = FRAMES.labels("OK")
+
+
+def time_stages() -> None:
+    histograms = {stage: STAGE_SECONDS.labels(stage) for stage in get_args(stages.Stage)}
+    stages.observe(lambda stage, seconds: histograms[stage].observe(seconds))
+
+
+def count_frame(result: FrameResult) -> None:
+    (FRAMES.labels(result.error.reason) if result.error else _GOOD_FRAMES).inc()
+    if result.dropped:
+        DROPPED.inc(result.dropped)
