@@ -29,7 +29,8 @@ from facewire.runtime.embedded import EmbeddedRuntime
 from facewire.session import Session
 from facewire.stages import timed
 from facewire.store import Head
-from facewire.store.sqlite import SqliteStore
+from facewire.store.location import Location
+from facewire.store.queries import Store
 from facewire.types import (
     Candidate,
     Collection,
@@ -60,8 +61,8 @@ def _runtime(triton: str | None, cores: int, int8: bool) -> Runtime:
 class Engine(Api):
     """Runs facewire in this process.
 
-    `store` is the gallery's SQLite file, or `":memory:"`; it is opened when first needed. `models` is a
-    folder of model files; without one they come from the hub. `weights` is a folder that
+    `store` is the gallery's SQLite file, `":memory:"` or a `postgresql://` URL, and is opened when first
+    needed. `models` is a folder of model files; without one they come from the hub. `weights` is one that
     `facewire train` wrote. They default to `FACEWIRE_STORE`, `FACEWIRE_MODELS` and `FACEWIRE_WEIGHTS`.
     `restorers` names outside restorers to apply, and `cores` limits the cores used.
     `only_plugins` and `skip_plugins` choose the plugins to load, and `plugin_settings` is
@@ -85,13 +86,7 @@ class Engine(Api):
         int8: bool = True,
         preload: bool = True,
     ) -> None:
-        self._location = os.fspath(
-            store or os.environ.get("FACEWIRE_STORE") or settings.home_dir() / "gallery.db"
-        )
-        if "://" in self._location:
-            raise FacewireError(
-                Reason.UNSUPPORTED, "The store must be the path of an SQLite file, not a URL."
-            )
+        self._location = Location(store)
         if cores is not None and cores < 1:
             raise checks.invalid("cores must be at least 1.")
         self._models = models
@@ -112,8 +107,8 @@ class Engine(Api):
             self.pipeline.encoder(None)
 
     @property
-    def store(self) -> SqliteStore:
-        return self._part("store", lambda: SqliteStore(self._location))
+    def store(self) -> Store:
+        return self._part("store", lambda: Store(self._location.open()))
 
     @property
     def pipeline(self) -> Pipeline:
@@ -138,8 +133,11 @@ class Engine(Api):
         return part
 
     def ready(self) -> bool:
-        """Whether calls can be served now: not while Triton is down or lacks this engine's models."""
-        return not self._closed and self._runtime.ready()
+        """Whether calls can be served now: not while PostgreSQL or Triton is down, or Triton lacks models."""
+        try:
+            return not self._closed and self._runtime.ready() and self.store.ready()
+        except FacewireError:
+            return False
 
     def load_collections(self) -> None:
         """Index every collection now, so that no search has to wait for it."""
@@ -175,8 +173,9 @@ class Engine(Api):
             for session in self._sessions:
                 session.close()
         self.workers.shutdown()
-        if store := self._parts.get("store"):
-            store.close()
+        for name in ("gallery", "store"):
+            if part := self._parts.get(name):
+                part.close()
         self._parts.clear()
         self._runtime.close()
 
@@ -285,4 +284,4 @@ class Engine(Api):
     def _forget(self, collection: str, person: str, face: str | None) -> None:
         self.store.forget(collection, person, face)
         if gallery := self._parts.get("gallery"):
-            gallery.purge(collection)
+            gallery.refresh(collection)

@@ -12,7 +12,7 @@ from facewire import align, detect, images
 from facewire.embed import Embedder, FrameFaces
 from facewire.errors import FacewireError, Reason
 from facewire.settings import MIN_SIDE
-from facewire.store import Crop
+from facewire.store import MAX_CROP_SIDE, Crop
 
 MIN_WIDTH = 24
 # A second face this prominent, as a share of the first, leaves no clear main face. A portrait, framed
@@ -20,7 +20,6 @@ MIN_WIDTH = 24
 _RIVAL, _RIVAL_IN_PORTRAIT = 0.6, 0.75
 _PORTRAIT = 0.36  # The first face's prominence, as a share of the picture's shorter side.
 _MARGIN = 0.25
-_MAX_SIDE = 256
 
 
 def main_face(faces: FrameFaces) -> FrameFaces:
@@ -45,8 +44,8 @@ def to_crop(face: FrameFaces) -> Crop:
         pixels = pixels[top : math.ceil(centre.imag + reach), left : math.ceil(centre.real + reach)]
         landmarks = landmarks - (left, top)
     size = np.array(pixels.shape[1::-1])
-    if size.max() > _MAX_SIDE:
-        reduced = np.maximum((size * _MAX_SIDE / size.max()).round(), MIN_SIDE).astype(int)
+    if size.max() > MAX_CROP_SIDE:
+        reduced = np.maximum((size * MAX_CROP_SIDE / size.max()).round(), MIN_SIDE).astype(int)
         pixels, landmarks = align.resize(pixels, *reduced.tolist()), landmarks * reduced / size
     # Faces of a few pixels cannot spare what JPEG takes, and cost little without it.
     suffix = ".png" if size.max() < align.CROP_SIZE else ".jpg"

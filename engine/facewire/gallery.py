@@ -4,40 +4,52 @@ from __future__ import annotations
 
 import logging
 import threading
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
 from facewire import align, decide, detect, enrolment
 from facewire.embed import Encoder, FrameFaces
+from facewire.errors import FacewireError, Reason
 from facewire.fits import Aside, FittedIndex
 from facewire.images import Picture
 from facewire.index import Index
 from facewire.pipeline import Pipeline
 from facewire.store import Change, Head
-from facewire.store.sqlite import SqliteStore
+from facewire.store.queries import Store
 from facewire.types import Candidate, Floats
 
 log = logging.getLogger(__name__)
 
 _PEOPLE_AT_ONCE = 1000
+_SWEEP_SECONDS = 0.5
 
 
 @dataclass
 class _Loaded:
-    key: int
+    """`index` holds the log up to `revision`, and last read it at `seen`."""
+
+    recognizer: str
     index: Index | FittedIndex
     revision: int = 0
+    seen: Head | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Gallery:
     """Every search first catches up, so it sees whatever any process has acknowledged."""
 
-    def __init__(self, store: SqliteStore, pipeline: Pipeline, aside: Aside) -> None:
+    def __init__(self, store: Store, pipeline: Pipeline, aside: Aside) -> None:
         self._store = store
         self._pipeline = pipeline
         self._aside = aside
         self._loaded: dict[str, _Loaded] = {}
+        self._closed = threading.Event()
+        sweep = partial(_repeat, weakref.WeakMethod(self._sweep), self._closed)
+        self._sweeper = threading.Thread(target=sweep, name="facewire-sweep", daemon=True)
+        self._sweeper.start()
 
     def search(
         self,
@@ -61,32 +73,64 @@ class Gallery:
         return [people for people, _ in found], thresholds
 
     def load(self, name: str, head: Head) -> _Loaded:
-        """Bring the collection's index up to `head`, or past it."""
+        """Bring the collection's index up to `head`, or to a later state."""
         encoder = self._pipeline.encoder(head.recognizer)
-        loaded = self._loaded.get(name) or self._loaded.setdefault(name, self._empty(head, encoder))
-        if loaded.key != head.key:  # It was deleted and made again.
-            loaded = self._loaded[name] = self._empty(head, encoder)
-        with loaded.lock:
-            while loaded.revision < head.revision:
-                revision, changes = self._store.changes(
-                    head.key, loaded.revision, encoder.fingerprint, _PEOPLE_AT_ONCE
-                )
-                self._apply(changes, loaded.index, encoder)
-                loaded.revision = revision or head.revision
-        return loaded
+        while True:
+            loaded = self._loaded.get(name) or self._loaded.setdefault(name, self._empty(head, encoder))
+            with loaded.lock:
+                if loaded.recognizer == head.recognizer and self._catch_up(name, loaded, head, encoder):
+                    return loaded
+                # The collection was deleted and made again, or the database was put back to an earlier state.
+                if self._loaded.get(name) is loaded:
+                    self.drop(name)
 
-    def purge(self, name: str) -> None:
+    def refresh(self, name: str, head: Head | None = None) -> None:
         """Drop from memory, now, what was erased from the store."""
         if name in self._loaded:
-            self.load(name, self._store.head(name))
+            try:
+                self.load(name, head or self._store.head(name))
+            except Exception:  # The next search loads it anew, and reports whatever is still wrong.
+                self.drop(name)
 
     def drop(self, name: str) -> None:
         self._loaded.pop(name, None)
 
+    def close(self) -> None:
+        self._closed.set()
+        self._sweeper.join()
+
+    def _catch_up(self, name: str, loaded: _Loaded, head: Head, encoder: Encoder) -> bool:
+        """False if the store's log does not continue the one that the index was made from."""
+        behind = (loaded.seen, loaded.revision) != (head, head.revision)
+        while behind:
+            if self._closed.is_set():
+                raise FacewireError(Reason.UNAVAILABLE, "The engine is closed.")
+            changes = self._store.changes(
+                name, loaded.seen, loaded.revision, encoder.fingerprint, _PEOPLE_AT_ONCE
+            )
+            if changes is None:
+                return False
+            if changes.head.recognizer != head.recognizer:
+                message = f"The collection {name!r} was deleted during the call."
+                raise FacewireError(Reason.NOT_FOUND, message, collection=name)
+            self._apply(name, changes.people, loaded.index, encoder)
+            loaded.seen, loaded.revision = changes.head, changes.revision
+            behind = changes.revision < changes.head.revision
+        return True
+
+    def _sweep(self) -> None:
+        """Follow the store without a search, so that what another process erases soon leaves this one too."""
+        if names := list(self._loaded):
+            with suppress(FacewireError):  # While the store is away, every search fails and says so.
+                heads = self._store.heads()
+                for name in names:
+                    self.refresh(name, heads.get(name))
+
     def _empty(self, head: Head, encoder: Encoder) -> _Loaded:
         if encoder.fitted:
-            return _Loaded(head.key, FittedIndex(encoder.fitted, partial(self._shrunk, encoder), self._aside))
-        return _Loaded(head.key, Index())
+            index = FittedIndex(encoder.fitted, partial(self._shrunk, encoder), self._aside)
+            return _Loaded(head.recognizer, index)
+        return _Loaded(head.recognizer, Index())
 
     def _shrunk(self, encoder: Encoder, face: str, size: int) -> Floats | None:
         """The vector that a stored face would have as a probe of `size` pixels a side."""
@@ -97,9 +141,9 @@ class Gallery:
         vector: Floats = encoder(FrameFaces(embedder, small, [detect.whole(small)], aligned=True))[0]
         return vector
 
-    def _apply(self, changes: list[Change], index: Index | FittedIndex, encoder: Encoder) -> None:
+    def _apply(self, name: str, changes: list[Change], index: Index | FittedIndex, encoder: Encoder) -> None:
         missing = [face for change in changes for face, vector in change.vectors.items() if vector is None]
-        made = self._embed_again(missing, encoder) if missing else {}
+        made = self._embed_again(name, missing, encoder) if missing else {}
         for change in changes:
             found = ((face, made.get(face, stored)) for face, stored in change.vectors.items())
             vectors = {face: vector for face, vector in found if vector is not None}
@@ -108,7 +152,7 @@ class Gallery:
             else:
                 index.put(change.key, change.name, change.labels, vectors)
 
-    def _embed_again(self, faces: list[str], encoder: Encoder) -> dict[str, Floats]:
+    def _embed_again(self, name: str, faces: list[str], encoder: Encoder) -> dict[str, Floats]:
         """Vectors for faces that were enrolled with other models, from their stored crops."""
         log.info("Embedding %d stored faces for the model %s", len(faces), encoder.fingerprint)
         made = {
@@ -116,5 +160,12 @@ class Gallery:
             for face in faces
             if (crop := self._store.crop(face))
         }
-        self._store.add_vectors(encoder.fingerprint, made)
+        self._store.add_vectors(name, encoder.fingerprint, made)
         return made
+
+
+def _repeat(method: weakref.WeakMethod[Callable[[], None]], stop: threading.Event) -> None:
+    """The reference is weak, so that an engine that nobody closed can still be collected."""
+    while not stop.wait(_SWEEP_SECONDS) and (call := method()):
+        call()
+        del call

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from facewire.cli import bench, extensions, gallery, models, output, recognise, serve, watch
+from facewire.cli import backup, bench, extensions, gallery, models, output, recognise, serve, watch
 from facewire.errors import FacewireError
 
 app = typer.Typer(
@@ -24,10 +24,12 @@ for command in (
     watch.watch,
     gallery.people,
     gallery.forget,
+    backup.export,
     extensions.plugins,
     bench.bench,
 ):
     app.command()(command)
+app.command("import")(backup.import_)
 app.add_typer(models.app, name="models")
 extensions.add_group(app, "eval", "Measure accuracy on a data set.")
 extensions.add_group(app, "train", "Run a plugin's training recipe.")

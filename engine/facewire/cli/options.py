@@ -21,7 +21,10 @@ Server = Annotated[
 ]
 Store = Annotated[
     str | None,
-    typer.Option(metavar="FILE", help="The gallery. Default: FACEWIRE_STORE, or one in your data folder."),
+    typer.Option(
+        metavar="FILE|URL",
+        help="The gallery: SQLite, or postgresql://… Default: FACEWIRE_STORE, or one in your data folder.",
+    ),
 ]
 Models = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The model files. Default: FACEWIRE_MODELS, or the hub.")

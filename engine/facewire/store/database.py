@@ -1,88 +1,57 @@
-"""One SQLite file: private, durable, shared between threads and processes, and able to erase."""
+"""What the queries need from a database. They are written in the SQL that SQLite and PostgreSQL share."""
 
 from __future__ import annotations
 
-import sqlite3
-import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from pathlib import Path
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, TypeAlias
 
-from filelock import FileLock
-
-from facewire.errors import FacewireError, Reason
-from facewire.store import schema
-
-MEMORY = ":memory:"
-_PATIENCE = 30  # Seconds to wait for another process.
+Row: TypeAlias = tuple[Any, ...]
 
 
-class Database:
-    """Readers have a connection of their own, so that a search never waits for the disk to sync."""
+class Transaction(ABC):
+    """Each `?` in a statement stands for one of the values."""
 
-    def __init__(self, location: str) -> None:
-        self._location = location
-        with self._explained():
-            if location == MEMORY:
-                self._writer = self._reader = _connect(location), threading.Lock()
-                self._migrate()
-                return
-            path = Path(location).expanduser().absolute()
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with suppress(FileExistsError):
-                path.touch(0o600, exist_ok=False)
-            self._writer = _connect(path), threading.Lock()
-            schema.version(self._writer[0])
-            if self._writer[0].execute("PRAGMA journal_mode").fetchone() != ("wal",):
-                # SQLite fails, and does not wait, when two processes change the mode at once.
-                with FileLock(f"{path}-lock", timeout=_PATIENCE, mode=0o600):
-                    self._writer[0].execute("PRAGMA journal_mode = WAL")
-            self._migrate()
-            self._reader = _connect(path), threading.Lock()
+    for_update: str
+    """Put after a SELECT. In a write, it keeps other writers from the rows until the transaction ends."""
 
-    def _migrate(self) -> None:
-        if schema.version(self._writer[0]) < len(schema.MIGRATIONS):
-            with self.writing() as db:
-                schema.migrate(db)
+    @abstractmethod
+    def rows(self, query: str, *values: object) -> list[Row]: ...
 
-    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
-        return self._transaction(*self._reader, "BEGIN")
+    @abstractmethod
+    def stream(self, query: str, *values: object) -> Iterator[Row]:
+        """Like `rows`, with only a few in memory at a time."""
 
-    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
-        return self._transaction(*self._writer, "BEGIN IMMEDIATE")
+    @abstractmethod
+    def change(self, statement: str, *values: object) -> int:
+        """Returns the number of rows changed."""
 
+    @abstractmethod
+    def change_each(self, statement: str, values: Iterable[Sequence[object]]) -> int:
+        """`change` for each set of values."""
+
+
+class Database(ABC):
+    """Any thread may call it. It raises only `FacewireError`. A `patient` transaction has no time limit."""
+
+    @abstractmethod
+    def ask(self, query: str, *values: object) -> list[Row]:
+        """One small query by itself, in one round trip."""
+
+    @abstractmethod
+    def reading(self, patient: bool = False) -> AbstractContextManager[Transaction]:
+        """All its queries see the same moment."""
+
+    @abstractmethod
+    def writing(self, patient: bool = False) -> AbstractContextManager[Transaction]: ...
+
+    @abstractmethod
     def erase_deleted(self) -> None:
-        """Deleted rows are overwritten in the file, but the journal keeps their old pages until emptied."""
-        db, lock = self._writer
-        with lock, self._explained():
-            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise sqlite3.OperationalError(
-                    "the change is made, but another program is reading, so the journal still holds old data"
-                )
+        """Overwrite what is left of deleted rows, as far as the database lets a client."""
 
-    def close(self) -> None:
-        for db, lock in (self._reader, self._writer):
-            with lock:
-                db.close()
+    @abstractmethod
+    def ready(self) -> bool: ...
 
-    @contextmanager
-    def _transaction(
-        self, db: sqlite3.Connection, lock: threading.Lock, begin: str
-    ) -> Iterator[sqlite3.Connection]:
-        with lock, self._explained(), db:
-            db.execute(begin)
-            yield db
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            raise FacewireError(Reason.STORE_FAILED, f"The store {self._location} failed: {error}") from error
-
-
-def _connect(location: str | Path) -> sqlite3.Connection:
-    db = sqlite3.connect(location, _PATIENCE, isolation_level=None, check_same_thread=False)
-    for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY"):
-        db.execute(f"PRAGMA {pragma}")
-    return db
+    @abstractmethod
+    def close(self) -> None: ...

@@ -1,0 +1,143 @@
+"""`export` and `import`."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+import typer
+
+from facewire.cli import output
+from facewire.cli.options import Json, Store
+from facewire.errors import FacewireError, Reason
+
+if TYPE_CHECKING:
+    from facewire.store import Record
+    from facewire.store.location import Location
+
+_STANDARD = Path("-")
+
+Only = Annotated[
+    list[str] | None,
+    typer.Option("--collection", metavar="NAME", help="Only this one; may be repeated. Default: all."),
+]
+
+
+def export(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="`-` is standard output.")],
+    only: Only = None,
+    as_json: Json = False,
+    store: Store = None,
+) -> None:
+    """Write the gallery to a file, as it is at one moment."""
+    from facewire.store import archive, transfer
+
+    if file == _STANDARD and (as_json or sys.stdout.isatty()):
+        raise typer.BadParameter("With `-`, send the output to a pipe or a file, and leave out --json.")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So the partial file is removed.
+    chosen = _Chosen(only)
+    with (
+        closing(_location(store).open(create=False)) as database,
+        nullcontext(sys.stdout.buffer) if file == _STANDARD else _replacing(file) as target,
+        closing(transfer.dump(database)) as records,
+    ):
+        archive.write(chosen.among(records), target)
+        target.flush()
+    if file != _STANDARD:
+        chosen.report("Exported", as_json)
+
+
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="`-` is standard input.")],
+    only: Only = None,
+    as_json: Json = False,
+    store: Store = None,
+) -> None:
+    """Add an export's collections to the gallery: all of them, or none if anything is wrong."""
+    from facewire.store import archive, transfer
+
+    location, chosen = _location(store), _Chosen(only)
+    with nullcontext(sys.stdin.buffer) if file == _STANDARD else file.open("rb") as source:
+        records = archive.read(source)
+        with closing(location.open()) as database:
+            transfer.load(database, chosen.among(records))
+    chosen.report("Imported", as_json)
+
+
+class _Chosen:
+    """Passes on the records of the collections that were asked for, and counts them."""
+
+    def __init__(self, only: list[str] | None) -> None:
+        self._only = only or []
+        self._counts = {"collections": 0, "people": 0, "faces": 0}
+
+    def among(self, records: Iterable[Record]) -> Iterator[Record]:
+        from facewire.store import CollectionRecord, FaceRecord, PersonRecord, rows
+
+        kinds = {CollectionRecord: "collections", PersonRecord: "people", FaceRecord: "faces"}
+        missing, wanted = set(self._only), True
+        for record in records:
+            if self._only and isinstance(record, CollectionRecord):
+                wanted = record.name in self._only
+                missing.discard(record.name)
+            if wanted:
+                self._counts[kinds[type(record)]] += 1
+                yield record
+        if missing:
+            raise rows.no_collection(min(missing))
+
+    def report(self, done: str, as_json: bool) -> None:
+        if as_json:
+            output.record(self._counts)
+        else:
+            output.say(f"{done}: {', '.join(f'{kind} {count}' for kind, count in self._counts.items())}.")
+
+
+def _location(store: str | None) -> Location:
+    from facewire.store.location import Location
+
+    if os.environ.get("FACEWIRE_SERVER") and not (store or os.environ.get("FACEWIRE_STORE")):
+        raise typer.BadParameter(
+            "This command does not go through FACEWIRE_SERVER. Give that server's --store."
+        )
+    return Location(store)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file of mode 0600 that takes the place of `path` once it is whole and on the disk."""
+    path = Path(os.path.realpath(path))
+    if path.exists() and not _replaceable(path):
+        raise FacewireError(
+            Reason.ALREADY_EXISTS, f"{path} exists and is not an export, so it is left alone."
+        )
+    descriptor, partial = tempfile.mkstemp(".partial", ".facewire-", path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        Path(partial).replace(path)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _replaceable(path: Path) -> bool:
+    from facewire.store import archive
+
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return not file.peek(1) or archive.is_export(file)

@@ -1,0 +1,179 @@
+"""A PostgreSQL database that several processes share."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager
+
+import psycopg
+
+from facewire.errors import FacewireError, Reason
+from facewire.store import connections, schema
+from facewire.store.connections import Connection, Connections
+from facewire.store.database import Database, Row, Transaction
+
+log = logging.getLogger(__name__)
+
+_PATIENCE = 30  # Seconds for a statement in a transaction, and for a client that falls silent in one.
+_LOCK_PATIENCE = 20
+_READY_SECONDS = 2
+_MIGRATION_LOCK = int.from_bytes(b"facewire")
+_TYPES = {
+    "serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+    "integer": "BIGINT",
+    "real": "DOUBLE PRECISION",
+    "text": 'TEXT COLLATE "C"',  # By code point, like SQLite and Python, whatever the database's locale.
+    "blob": "BYTEA",
+}
+# ANALYZE would keep samples of these in the catalogue, where they outlive a forgotten person.
+_UNSAMPLED = {"people": ("name", "labels"), "crops": ("landmarks", "image"), "vectors": ("vector",)}
+
+
+class _Transaction(Transaction):
+    def __init__(self, connection: Connection, for_update: str = "") -> None:
+        self._connection = connection
+        self.for_update = for_update
+
+    def rows(self, query: str, *values: object) -> list[Row]:
+        return self._connection.execute(_marked(query), values, binary=True).fetchall()
+
+    def stream(self, query: str, *values: object) -> Iterator[Row]:
+        with self._connection.cursor("stream", binary=True) as cursor:
+            yield from cursor.execute(_marked(query), values)
+
+    def change(self, statement: str, *values: object) -> int:
+        return self._connection.execute(_marked(statement), values).rowcount
+
+    def change_each(self, statement: str, values: Iterable[Sequence[object]]) -> int:
+        with self._connection.cursor() as cursor:
+            cursor.executemany(_marked(statement), values)
+            return max(cursor.rowcount, 0)
+
+
+class PostgresDatabase(Database):
+    """It connects when first asked something."""
+
+    def __init__(self, url: str, create: bool) -> None:
+        self._create = create
+        self._opened = False
+        self._connections = Connections(url, self._check)
+        # Writers may queue for a collection, and must leave connections for the searches.
+        self._writers = threading.Semaphore(connections.MOST // 2)
+        self._prober = ThreadPoolExecutor(1, "facewire-ready")
+        self._probe: Future[bool] | None = None
+
+    def ask(self, query: str, *values: object) -> list[Row]:
+        with self._connections.lent(lambda it: _Transaction(it).rows(query, *values)) as (_, rows):
+            return rows
+
+    def reading(self, patient: bool = False) -> AbstractContextManager[Transaction]:
+        return self._transaction("REPEATABLE READ READ ONLY", "", patient)
+
+    @contextmanager
+    def writing(self, patient: bool = False) -> Iterator[Transaction]:
+        if not self._writers.acquire(timeout=_LOCK_PATIENCE):
+            raise FacewireError(Reason.UNAVAILABLE, "Too many changes are waiting for PostgreSQL. Try again.")
+        try:
+            # At this level, a writer that has waited for a lock sees what its holder wrote.
+            with self._transaction("READ COMMITTED", "FOR UPDATE", patient) as transaction:
+                yield transaction
+        finally:
+            self._writers.release()
+
+    def erase_deleted(self) -> None:
+        """Only the server can: the docs say what it keeps, and for how long."""
+
+    def ready(self) -> bool:
+        probe = self._probe
+        if probe is None or probe.done():
+            probe = self._probe = self._prober.submit(self._answers)
+        return bool(wait([probe], _READY_SECONDS).done) and probe.result()
+
+    def close(self) -> None:
+        self._prober.shutdown(wait=False)
+        self._connections.close()
+
+    def _answers(self) -> bool:
+        try:
+            self.ask("SELECT version FROM facewire_schema")
+        except FacewireError:
+            return False
+        return True
+
+    @contextmanager
+    def _transaction(self, isolation: str, for_update: str, patient: bool) -> Iterator[Transaction]:
+        begin = _begin(isolation, patient)
+        with self._connections.lent(lambda it: it.execute(begin, prepare=False)) as (connection, _):
+            connection.patience = None if patient else _PATIENCE
+            yield _Transaction(connection, for_update)
+            connection.commit()
+
+    def _check(self, connection: Connection) -> None:
+        """Runs at the first connection, and after each loss of the server."""
+        if connection.info.parameter_status("server_encoding") != "UTF8":
+            message = "The database cannot hold every name: create it with ENCODING 'UTF8'."
+            raise FacewireError(Reason.STORE_FAILED, message)
+        version = _version(connection)
+        if schema.pending(version, _TYPES):
+            if self._opened:  # Someone may be restoring it, and new tables would be in their way.
+                message = "The database no longer holds this gallery's schema. Restore it, or restart."
+                raise FacewireError(Reason.UNAVAILABLE, message)
+            if not version and not self._create:
+                raise FacewireError(Reason.NOT_FOUND, "There is no gallery in that database.")
+            _migrate(connection)
+        self._opened = True
+
+
+def _marked(statement: str) -> str:
+    return statement.replace("?", "%s")
+
+
+def _begin(isolation: str, patient: bool) -> str:
+    settings = {
+        "lock_timeout": f"{_LOCK_PATIENCE}s",
+        "statement_timeout": f"{0 if patient else _PATIENCE}s",
+        "idle_in_transaction_session_timeout": f"{0 if patient else _PATIENCE}s",
+        # Every query has its index. A plan that was made while a table was small must not go on scanning it.
+        "enable_seqscan": "off",
+        "jit": "off",
+    }
+    local = (f"SET LOCAL {name} = '{value}'" for name, value in settings.items())
+    return "; ".join([f"BEGIN ISOLATION LEVEL {isolation}", *local])
+
+
+def _version(connection: Connection) -> int:
+    db = _Transaction(connection)
+    if not db.rows(
+        "SELECT 1 FROM pg_tables WHERE tablename = 'facewire_schema' AND schemaname = ANY (current_schemas(false))"
+    ):
+        return 0
+    return int(db.rows("SELECT coalesce(max(version), 0) FROM facewire_schema")[0][0])
+
+
+def _migrate(connection: Connection) -> None:
+    """Wholly, and once among processes."""
+    db, connection.patience = _Transaction(connection), None
+    connection.execute(f"{_begin('READ COMMITTED', True)}; SET LOCAL lock_timeout = 0")
+    db.rows("SELECT pg_advisory_xact_lock(?)", _MIGRATION_LOCK)
+    version = _version(connection)
+    if statements := schema.pending(version, _TYPES):
+        if not version:
+            statements.append("CREATE TABLE facewire_schema (version INTEGER NOT NULL)")
+            statements.append("INSERT INTO facewire_schema VALUES (0)")
+            for table, columns in _UNSAMPLED.items():
+                statements += [f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0" for column in columns]
+        try:
+            for statement in statements:
+                db.change(statement)
+        except psycopg.errors.DuplicateTable as error:
+            message = (
+                f"The database holds another program's tables ({error.diag.message_primary}). "
+                "Give facewire a database or a schema of its own."
+            )
+            raise FacewireError(Reason.STORE_FAILED, message) from None
+        db.change("UPDATE facewire_schema SET version = ?", len(schema.MIGRATIONS))
+        log.info("Migrated the gallery's schema from version %d to %d.", version, len(schema.MIGRATIONS))
+    connection.commit()

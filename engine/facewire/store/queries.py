@@ -1,0 +1,205 @@
+"""The gallery's queries, for either database. Each method is one transaction.
+
+A writer first locks its collection's row. So a collection's changes happen one at a time, and commit in the
+order of their revisions.
+"""
+
+from __future__ import annotations
+
+import json
+import secrets
+from collections.abc import Callable
+from datetime import UTC, datetime
+from itertools import groupby
+
+from facewire.errors import FacewireError, Reason
+from facewire.store import Change, Changes, Crop, FaceRecord, Head, from_blob, rows
+from facewire.store.database import Database, Row, Transaction
+from facewire.types import Collection, EnrolledFace, Floats, Person
+
+_ALL = 2**62
+_COLLECTIONS = """
+    SELECT name, recognizer,
+        (SELECT count(*) FROM people WHERE collection = c.key),
+        (SELECT count(*) FROM people JOIN faces ON person = people.key WHERE collection = c.key)
+    FROM collections c"""
+_HEADS = """
+    SELECT name, key, recognizer, revision,
+        (SELECT stamp FROM stamps s WHERE collection = c.key AND s.revision = c.revision)
+    FROM collections c"""
+
+
+class Store:
+    """Listings are in order of code points, and start after the entry named by `after`."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def ready(self) -> bool:
+        return self._db.ready()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def head(self, collection: str) -> Head:
+        return _head(self._db.ask, collection)
+
+    def heads(self) -> dict[str, Head]:
+        return {row[0]: Head(*row[1:]) for row in self._db.ask(_HEADS)}
+
+    def create_collection(self, name: str, recognizer: str) -> tuple[Collection, bool]:
+        """The collection of this name, and whether it is new."""
+        with self._db.writing() as db:
+            while True:  # One that was in the way may be deleted before it is read.
+                added = rows.add_collection(db, name, recognizer)
+                if found := db.rows(f"{_COLLECTIONS} WHERE name = ?", name):
+                    return Collection(*found[0]), added
+
+    def collections(self, after: str = "", limit: int = _ALL) -> list[Collection]:
+        with self._db.reading() as db:
+            found = db.rows(f"{_COLLECTIONS} WHERE name > ? ORDER BY name LIMIT ?", _bound(after), limit)
+        return [Collection(*row) for row in found]
+
+    def delete_collection(self, name: str) -> None:
+        with self._db.writing(patient=True) as db:
+            db.change("DELETE FROM collections WHERE key = ?", rows.collection_key(db, name))
+        self._db.erase_deleted()
+
+    def people(self, collection: str, after: str = "", limit: int = _ALL) -> list[Person]:
+        with self._db.reading() as db:
+            found = db.rows(
+                """SELECT name, labels, (SELECT count(*) FROM faces WHERE person = people.key)
+                FROM people WHERE collection = ? AND name > ? ORDER BY name LIMIT ?""",
+                *(rows.collection_key(db, collection), _bound(after), limit),
+            )
+        return [Person(name, json.loads(labels), faces) for name, labels, faces in found]
+
+    def faces(self, collection: str, person: str, after: str = "", limit: int = _ALL) -> list[EnrolledFace]:
+        with self._db.reading() as db:
+            found = db.rows(
+                "SELECT id, size, enrolled_at FROM faces WHERE person = ? AND id > ? ORDER BY id LIMIT ?",
+                *(_keys(db, collection, person)[1], _bound(after), limit),
+            )
+        return [EnrolledFace(id, round(size), datetime.fromisoformat(at)) for id, size, at in found]
+
+    def add_face(
+        self,
+        collection: str,
+        person: str,
+        crop: Crop,
+        vector: tuple[str, Floats],
+        replace: bool,
+        check_room: Callable[[int, int], None] | None = None,
+    ) -> str:
+        """Store a face with its `vector`, a fingerprint and its numbers. Returns the face's id.
+
+        `check_room` is given the numbers of people and of faces that there would be, and may raise.
+        """
+        now = datetime.now(UTC)
+        with self._db.writing() as db:
+            home = rows.collection_key(db, collection)
+            rows.add_people(db, home, [(person, {})])
+            key = _person_key(db, home, collection, person)
+            known = db.rows("SELECT id FROM faces WHERE person = ? AND digest = ?", key, rows.digest(crop))
+            # Ids begin with the time, so that they sort oldest first.
+            face = known[0][0] if known else f"{round(now.timestamp() * 1e6):014x}{secrets.token_hex(5)}"
+            if not known:
+                rows.add_faces(db, home, [(person, FaceRecord(face, now, crop, {}))])
+            rows.add_vectors(db, [(face, *vector)])
+            if replace:
+                db.change("DELETE FROM faces WHERE person = ? AND id != ?", key, face)
+            if check_room and not known:
+                check_room(*db.rows(f"{_COLLECTIONS} WHERE name = ?", collection)[0][2:])
+            if replace or not known:
+                rows.log_change(db, home, key)
+        if replace:
+            self._db.erase_deleted()
+        return face
+
+    def set_labels(self, collection: str, person: str, labels: dict[str, str]) -> None:
+        with self._db.writing() as db:
+            home, key = _keys(db, collection, person)
+            db.change("UPDATE people SET labels = ? WHERE key = ?", rows.labels_text(labels), key)
+            rows.log_change(db, home, key)
+
+    def forget(self, collection: str, person: str, face: str | None) -> None:
+        with self._db.writing() as db:
+            home, key = _keys(db, collection, person)
+            if not db.change("DELETE FROM faces WHERE person = ? AND id = coalesce(?, id)", key, face):
+                raise FacewireError(Reason.NOT_FOUND, f"{person!r} has no face with the id {face!r}.")
+            db.change(
+                "DELETE FROM people WHERE key = ? AND NOT EXISTS (SELECT 1 FROM faces WHERE person = ?)",
+                *(key, key),
+            )
+            rows.log_change(db, home, key)
+        self._db.erase_deleted()
+
+    def changes(
+        self, collection: str, seen: Head | None, since: int, fingerprint: str, limit: int
+    ) -> Changes | None:
+        """Up to `limit` people who changed after the revision `since`.
+
+        None if `seen`, the head at which the caller last read, is not in the collection's recent past.
+        """
+        with self._db.reading() as db:
+            head = _head(db.rows, collection)
+            if seen and not _descends(db, head, seen):
+                return None
+            found = db.rows(
+                """SELECT c.revision, c.person, name, labels, id, size, vector
+                FROM (SELECT * FROM changes WHERE collection = ? AND revision > ? ORDER BY revision LIMIT ?) c
+                LEFT JOIN people ON people.key = c.person
+                LEFT JOIN faces ON faces.person = c.person
+                LEFT JOIN vectors ON face = faces.key AND fingerprint = ?
+                ORDER BY c.revision, digest""",
+                *(head.key, since, limit, fingerprint),
+            )
+        people = []
+        for (person, name, labels), group in groupby(found, lambda row: row[1:4]):
+            faces = [row[4:] for row in group if row[4]]
+            vectors = {id: from_blob(vector) if vector else None for id, _, vector in faces}
+            sizes = {id: size for id, size, _ in faces}
+            people.append(Change(person, name or "", json.loads(labels or "{}"), vectors, sizes))
+        return Changes(head, found[-1][0] if len(people) == limit else head.revision, people)
+
+    def crop(self, face: str) -> Crop | None:
+        """None if the face has been forgotten meanwhile."""
+        found = self._db.ask(f"SELECT {rows.CROP} FROM faces JOIN crops ON face = key WHERE id = ?", face)
+        return rows.crop(*found[0]) if found else None
+
+    def add_vectors(self, collection: str, fingerprint: str, vectors: dict[str, Floats]) -> None:
+        """`vectors` is by face id. Those of faces that have been forgotten are passed over."""
+        with self._db.writing() as db:
+            rows.collection_key(db, collection)
+            rows.add_vectors(db, [(face, fingerprint, vector) for face, vector in vectors.items()])
+
+
+def _head(ask: Callable[[str, str], list[Row]], name: str) -> Head:
+    found = ask(f"{_HEADS} WHERE name = ?", name)
+    if not found:
+        raise rows.no_collection(name)
+    return Head(*found[0][1:])
+
+
+def _descends(db: Transaction, head: Head, seen: Head) -> bool:
+    if head.key != seen.key or head.revision < seen.revision:
+        return False
+    found = db.rows("SELECT stamp FROM stamps WHERE collection = ? AND revision = ?", seen.key, seen.revision)
+    return (found[0][0] if found else None) == seen.stamp
+
+
+def _keys(db: Transaction, collection: str, person: str) -> tuple[int, int]:
+    home = rows.collection_key(db, collection)
+    return home, _person_key(db, home, collection, person)
+
+
+def _person_key(db: Transaction, home: int, collection: str, name: str) -> int:
+    found = db.rows("SELECT key FROM people WHERE collection = ? AND name = ?", home, name)
+    if not found:
+        raise FacewireError(Reason.NOT_FOUND, f"Nobody named {name!r} is in {collection!r}.", person=name)
+    return int(found[0][0])
+
+
+def _bound(after: str) -> str:
+    """PostgreSQL's text cannot hold NUL. Nor can a name, so the same names come after what precedes it."""
+    return after.partition("\0")[0]

@@ -1,0 +1,93 @@
+"""A whole gallery out of a database, or into one: in one transaction, and with little of it in memory."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Generator, Iterable
+from datetime import datetime
+from itertools import groupby
+
+from facewire.errors import FacewireError, Reason
+from facewire.store import CollectionRecord, FaceRecord, PersonRecord, Record, from_blob, rows
+from facewire.store.database import Database, Transaction
+
+_BATCH_BYTES = 2**20
+_RECORD_BYTES = 2**11  # Roughly what a record takes besides its picture and vectors.
+# In the order of the tables' own indexes, so that nothing large is sorted.
+_EVERYTHING = f"""
+    SELECT name, labels, id, enrolled_at, {rows.CROP}, fingerprint, vector
+    FROM people JOIN faces ON person = people.key JOIN crops ON crops.face = faces.key
+    LEFT JOIN vectors ON vectors.face = faces.key
+    WHERE collection = ? ORDER BY name, digest"""
+
+
+def dump(database: Database) -> Generator[Record, None, None]:
+    """The gallery as it was at one moment."""
+    with database.reading(patient=True) as db:
+        for key, name, recognizer in db.rows("SELECT key, name, recognizer FROM collections ORDER BY name"):
+            yield CollectionRecord(name, recognizer)
+            for (person, labels), own in groupby(db.stream(_EVERYTHING, key), lambda row: row[:2]):
+                yield PersonRecord(person, json.loads(labels))
+                for (face, at, *crop), group in groupby(own, lambda row: row[2:-2]):
+                    vectors = {row[-2]: from_blob(row[-1]) for row in group if row[-2]}
+                    yield FaceRecord(face, datetime.fromisoformat(at), rows.crop(*crop), vectors)
+
+
+def load(database: Database, records: Iterable[Record]) -> None:
+    """Add new collections. If one exists, or if `records` raises, nothing is added."""
+    with database.writing(patient=True) as db:
+        filling = None
+        for record in records:
+            if isinstance(record, CollectionRecord):
+                if filling:
+                    filling.finish()
+                filling = _Filling(db, record)
+            else:
+                assert filling
+                filling.add(record)
+        if filling:
+            filling.finish()
+
+
+class _Filling:
+    """A new collection. Its rows go in batches, since each statement may cost a round trip."""
+
+    def __init__(self, db: Transaction, collection: CollectionRecord) -> None:
+        name = collection.name
+        if not rows.add_collection(db, name, collection.recognizer):
+            message = f"The collection {name!r} exists already. Delete it, or import only the others."
+            raise FacewireError(Reason.ALREADY_EXISTS, message, collection=name)
+        self._db = db
+        self._key = rows.collection_key(db, name)
+        self._person = ""
+        self._people: list[tuple[str, dict[str, str]]] = []
+        self._faces: list[tuple[str, FaceRecord]] = []
+        self._bytes = 0
+
+    def add(self, record: PersonRecord | FaceRecord) -> None:
+        self._bytes += _RECORD_BYTES
+        if isinstance(record, PersonRecord):
+            self._person = record.name
+            self._people.append((record.name, record.labels))
+        else:
+            self._faces.append((self._person, record))
+            self._bytes += len(record.crop.image) + sum(vector.nbytes for vector in record.vectors.values())
+        if self._bytes > _BATCH_BYTES:
+            self._flush()
+
+    def finish(self) -> None:
+        """Enter everyone in the change log, from which running engines learn of them."""
+        self._flush()
+        people = self._db.change(
+            """INSERT INTO changes
+            SELECT key, collection, row_number() OVER (ORDER BY name) FROM people WHERE collection = ?""",
+            self._key,
+        )
+        rows.advance(self._db, self._key, people)
+
+    def _flush(self) -> None:
+        if rows.add_people(self._db, self._key, self._people) < len(self._people):
+            raise FacewireError(Reason.ALREADY_EXISTS, "One person is listed twice in a collection.")
+        rows.add_faces(self._db, self._key, self._faces)
+        rows.add_vectors(self._db, [(f.id, *vector) for _, f in self._faces for vector in f.vectors.items()])
+        self._people, self._faces, self._bytes = [], [], 0
