@@ -5,7 +5,7 @@ BIN := .venv/bin
 GENERATED := engine/facewire/v1
 # Programs for `make lint` and `make test-all`, each as PROGRAM:CONDA-FORGE-PACKAGE.
 LINT_TOOLS := buf:buf
-TEST_TOOLS := grpcurl:grpcurl mediamtx:mediamtx npm:nodejs
+TEST_TOOLS := grpcurl:grpcurl initdb:postgresql mediamtx:mediamtx npm:nodejs
 TOOLS := $(CURDIR)/.cache/tools
 export PATH := $(PATH):$(TOOLS)/bin
 # Gets those of the given programs that are not on the PATH.

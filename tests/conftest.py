@@ -8,6 +8,7 @@ import pytest
 import facewire
 import standard_models
 from facewire import testing
+from services import postgres
 from support import ROOT
 
 hypothesis.settings.register_profile(
@@ -61,6 +62,19 @@ def client(server):
 def api(request):
     """Runs a test in-process and over gRPC."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with postgres.cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
+def store(request, tmp_path):
+    """Runs a test on an empty store of each kind."""
+    in_file = request.param == "sqlite"
+    return tmp_path / "gallery.db" if in_file else request.getfixturevalue("cluster").database()
 
 
 @pytest.fixture

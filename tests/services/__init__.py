@@ -26,11 +26,13 @@ def free_port():
 
 
 @contextmanager
-def running(command, log, ready):
+def running(command, log, ready, **options):
     """Run `command` in the folder of its `log`, and wait until that holds the text `ready`."""
     with (
         log.open("w") as file,
-        subprocess.Popen(command, stdout=file, stderr=subprocess.STDOUT, cwd=log.parent) as process,
+        subprocess.Popen(
+            command, stdout=file, stderr=subprocess.STDOUT, cwd=log.parent, **options
+        ) as process,
     ):
         try:
             deadline = time.monotonic() + PATIENCE

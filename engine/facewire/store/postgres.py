@@ -147,7 +147,8 @@ def _begin(isolation: str, patient: bool) -> str:
 def _version(connection: Connection) -> int:
     db = _Transaction(connection)
     if not db.rows(
-        "SELECT 1 FROM pg_tables WHERE tablename = 'facewire_schema' AND schemaname = ANY (current_schemas(false))"
+        """SELECT 1 FROM pg_tables
+        WHERE tablename = 'facewire_schema' AND schemaname = ANY (current_schemas(false))"""
     ):
         return 0
     return int(db.rows("SELECT coalesce(max(version), 0) FROM facewire_schema")[0][0])
