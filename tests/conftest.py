@@ -74,7 +74,7 @@ def cluster():
 def store(request, tmp_path):
     """Runs a test on an empty store of each kind."""
     in_file = request.param == "sqlite"
-    return tmp_path / "gallery.db" if in_file else request.getfixturevalue("cluster").database()
+    return tmp_path / "gallery.db" if in_file else request.getfixturevalue("cluster").emptied()
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ OTHERS = "FROM pg_stat_activity WHERE datname = current_database() AND applicati
 
 @pytest.fixture
 def url(cluster):
-    return cluster.database()
+    return cluster.emptied()
 
 
 @pytest.fixture
@@ -113,7 +113,8 @@ def test_the_password_may_come_from_libpq_and_is_never_shown(cluster, url, caplo
         assert "hunter2" not in "".join(traceback.format_exception(caught.value)) + caplog.text
 
 
-def test_another_programs_tables_are_left_alone_and_a_schema_keeps_them_apart(url):
+def test_another_programs_tables_are_left_alone_and_a_schema_keeps_them_apart(cluster):
+    url = cluster.database()
     sql(url, "CREATE TABLE people (mine text); CREATE SCHEMA own")
     with replica(url) as engine, fails("STORE_FAILED", "another program"):
         engine.collections()

@@ -186,7 +186,7 @@ def test_a_fit_follows_another_engine_and_leaves_memory_without_a_search(store):
             held = fits()
             count = len(held)
             erase()
-            wait_until(lambda: gc.collect() >= 0 and len(held) < count)  # noqa: B023
+            wait_until(lambda: len(held) < count)  # noqa: B023
 
 
 @pytest.mark.parametrize("later", [0, 2, 3], ids=["behind", "level", "ahead"])

@@ -79,6 +79,11 @@ class Cluster:
         sql(self.url("postgres"), f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
+    def emptied(self):
+        """The URL of the one that tests take in turn, which is much quicker than a new one."""
+        sql(url := self.url("postgres"), "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        return url
+
 
 def sql(url, statement):
     with psycopg.connect(url, autocommit=True) as connection:
