@@ -138,6 +138,14 @@ def test_a_bad_file_imports_nothing_and_its_contents_are_not_repeated(original, 
             assert engine.collections() == []
 
 
+def test_vectors_that_only_the_model_can_fault_are_made_again(lines, store):
+    short = dict.fromkeys(lines[3]["vectors"], base64.b64encode(bytes(8)).decode())
+    command("import", "-", "--store", store, input=sealed([*lines[:3], {**lines[3], "vectors": short}]))
+    with replica(store) as engine:
+        engine.load_collections()
+        assert engine.analyze(COLLINS, collection="c")[0].person == NAME
+
+
 def test_an_export_is_of_one_moment_and_a_large_import_is_searched_whole(lines, store):
     many = [
         record

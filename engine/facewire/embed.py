@@ -127,14 +127,14 @@ class Encoder:
         retrained = any(weights.network(network) != network for network in recognizer.networks)
         shipped = recognizer.calibrations.get(source) if origin(recognizer).default_settings else None
         self._shipped = weights.calibration(self.name) if retrained else shipped
-        self._dimensions: int | None = None
+        self.dimensions: int | None = None
         self._calibration: Calibration | None = None
         recognizer.adapt(ReferenceFaces(embedder))
 
     @timed("recognize")
     def __call__(self, faces: FrameFaces) -> Floats:
-        vectors = answers.vectors(self._recognizer, faces, self._dimensions)
-        self._dimensions = vectors.shape[1]
+        vectors = answers.vectors(self._recognizer, faces, self.dimensions)
+        self.dimensions = vectors.shape[1]
         return vectors
 
     def check_compares_pairs(self) -> None:

@@ -142,11 +142,16 @@ class Gallery:
         return vector
 
     def _apply(self, name: str, changes: list[Change], index: Index | FittedIndex, encoder: Encoder) -> None:
-        missing = [face for change in changes for face, vector in change.vectors.items() if vector is None]
-        made = self._embed_again(name, missing, encoder) if missing else {}
+        stored = {face: vector for change in changes for face, vector in change.vectors.items()}
+        for face in stored:  # Until it has encoded one, the length of its vectors is unknown.
+            if encoder.dimensions is None:
+                self._embed(face, encoder)
+        # An import has no models, so it cannot refuse a vector of the wrong length.
+        usable = {face: v for face, v in stored.items() if v is not None and len(v) == encoder.dimensions}
+        if missing := [face for face in stored if face not in usable]:
+            usable |= self._embed_again(name, missing, encoder)
         for change in changes:
-            found = ((face, made.get(face, stored)) for face, stored in change.vectors.items())
-            vectors = {face: vector for face, vector in found if vector is not None}
+            vectors = {face: usable[face] for face in change.vectors if face in usable}
             if isinstance(index, Index):
                 index.put(change.key, change.name, change.labels, vectors, change.sizes)
             else:
@@ -155,13 +160,13 @@ class Gallery:
     def _embed_again(self, name: str, faces: list[str], encoder: Encoder) -> dict[str, Floats]:
         """Vectors for faces that were enrolled with other models, from their stored crops."""
         log.info("Embedding %d stored faces for the model %s", len(faces), encoder.fingerprint)
-        made = {
-            face: encoder(enrolment.from_crop(crop, self._pipeline.embedder))[0]
-            for face in faces
-            if (crop := self._store.crop(face))
-        }
+        made = {face: vector for face in faces if (vector := self._embed(face, encoder)) is not None}
         self._store.add_vectors(name, encoder.fingerprint, made)
         return made
+
+    def _embed(self, face: str, encoder: Encoder) -> Floats | None:
+        crop = self._store.crop(face)
+        return encoder(enrolment.from_crop(crop, self._pipeline.embedder))[0] if crop else None
 
 
 def _repeat(method: weakref.WeakMethod[Callable[[], None]], stop: threading.Event) -> None:
