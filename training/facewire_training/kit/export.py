@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from facewire import FacewireError, Reason, files
@@ -19,30 +20,38 @@ from facewire.types import Array
 TOLERANCE = 1e-3
 """How far an output may stray from PyTorch's, as a share of that output's largest value."""
 
+HALF_TOLERANCE = 1e-2
+"""The same, where the weights are rounded to float16."""
+
 
 def normalised(pixels: Tensor) -> Tensor:
     """The first step of our networks: uint8 (n, height, width, channels) to channels first, −1 to 1."""
     return (pixels.float() / 127.5 - 1).permute(0, 3, 1, 2)
 
 
-def export(network: nn.Module, samples: Array, path: Path) -> None:
-    """Write `network`, with a free batch axis, if the engine's runtime agrees with it on `samples`."""
+def export(network: nn.Module, samples: Array, path: Path, *, half: bool = False) -> None:
+    """Write `network`, with a free batch axis, if the engine's runtime agrees with it on `samples`.
+
+    `half` stores the weights as float16, which halves the file. They are still run in float32.
+    """
     batch = torch.tensor(samples)
-    data = _convert(network.eval(), batch)
+    data = _convert(network.eval(), batch, half)
+    tolerance = HALF_TOLERANCE if half else TOLERANCE
     with torch.no_grad():
         outputs = network(batch)
     expected = [outputs] if isinstance(outputs, Tensor) else outputs
     actual = EmbeddedRuntime(1).run(Network(path.stem, path, lambda _: data), samples)
     for ours, theirs in zip((each.numpy() for each in expected), actual, strict=True):
-        if ours.shape != theirs.shape or not np.abs(ours - theirs).max() <= TOLERANCE * np.abs(ours).max():
+        if ours.shape != theirs.shape or not np.abs(ours - theirs).max() <= tolerance * np.abs(ours).max():
             raise FacewireError(
                 Reason.BAD_MODEL, f"{path.name} would not give PyTorch's answers, so it was not written."
             )
     files.write_whole(path, data)
 
 
-def _convert(network: nn.Module, batch: Tensor) -> bytes:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+def _convert(network: nn.Module, batch: Tensor, half: bool) -> bytes:
+    for name in "torch.onnx", "onnxscript":
+        logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
             network,
@@ -60,5 +69,16 @@ def _convert(network: nn.Module, batch: Tensor) -> bytes:
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")
     del graph.value_info[:]
+    if half:
+        _store_in_half(graph)
     onnx.checker.check_model(model)
     return bytes(model.SerializeToString())
+
+
+def _store_in_half(graph: onnx.GraphProto) -> None:
+    """Biases and other vectors take little room, and are left as they are."""
+    for tensor in graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT and len(tensor.dims) > 1:
+            name, stored = tensor.name, f"{tensor.name}.float16"
+            graph.node.insert(0, helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT))
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float16), stored))
