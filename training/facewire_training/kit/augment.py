@@ -20,16 +20,25 @@ def jittered(crop: Pixels, centre: complex, side: float, size: int, random: np.r
     return cast(Pixels, cv2.flip(square, 1)) if random.random() < 0.5 else square
 
 
+def coarse(face: Pixels, side: int, random: np.random.Generator, method: int = cv2.INTER_LINEAR) -> Pixels:
+    """The face as if it had been `side` pixels wide, and perhaps a JPEG, before `method` enlarged it."""
+    small: Array = cv2.resize(face, (side, side), interpolation=cv2.INTER_AREA)
+    if random.random() < 0.4:
+        jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(40, 95))])[1]
+        small = cast(Pixels, cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
+    return cast(Pixels, cv2.resize(small, face.shape[:2], interpolation=method))
+
+
 def degraded(face: Pixels, random: np.random.Generator) -> Pixels:
-    """Other light and colour, and perhaps grey, few pixels, JPEG blocks, noise, a patch or a cut edge."""
-    size = len(face)
+    """`disturbed`, and sometimes `coarse` first."""
     if random.random() < 0.3:
-        side = round(size * random.uniform(0.15, 0.7))
-        small: Array = cv2.resize(face, (side, side), interpolation=cv2.INTER_AREA)
-        if random.random() < 0.4:
-            jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(40, 95))])[1]
-            small = cast(Pixels, cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
-        face = cast(Pixels, cv2.resize(small, (size, size)))
+        face = coarse(face, round(len(face) * random.uniform(0.15, 0.7)), random)
+    return disturbed(face, random)
+
+
+def disturbed(face: Pixels, random: np.random.Generator) -> Pixels:
+    """Other light and colour, and perhaps grey, noise, a patch or a cut edge."""
+    size = len(face)
     face = cast(Pixels, cv2.transform(face, _colour_matrix(random)))
     if random.random() < 0.15:
         grain = random.standard_normal((size, size, 1), np.float32) * random.uniform(2, 9)
