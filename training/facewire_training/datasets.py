@@ -107,6 +107,39 @@ def lfw_pairs(folder: Path, listing: Path) -> list[list[Pair]]:
     return [pairs[start : start + size] for start in range(0, len(pairs), size)]
 
 
+def lfw_genders(folder: Path, lists: Path) -> tuple[list[Labelled], list[Labelled]]:
+    """The training part (names A to H) and the test part (I to K), labelled `female` or `male`.
+
+    `lists` holds `female*.txt` and `male*.txt` (Afifi and Abdelhamed 2017), which name one picture a line,
+    not always with its extension. Anyone who is in both lists is left out.
+    """
+    labels: dict[str, set[str]] = {}
+    pictures = set()
+    for label in ("female", "male"):
+        listings = sorted(lists.glob(f"{label}*.txt"))
+        if not listings:
+            raise FacewireError(Reason.NOT_FOUND, f"{lists} has no file named like {label}_names.txt.")
+        for name in (name for each in listings for name in each.read_text("utf-8-sig", "replace").split()):
+            stem = name.removesuffix(".jpg")
+            person = stem.rpartition("_")[0]
+            labels.setdefault(person, set()).add(label)
+            pictures.add((person, stem, label))
+
+    def part(first: str, last: str) -> list[Labelled]:
+        return [
+            Labelled(folder / person / f"{stem}.jpg", label)
+            for person, stem, label in sorted(pictures)
+            if first <= person[:1] <= last and len(labels[person]) == 1
+        ]
+
+    training, test = part("A", "H"), part("I", "K")
+    if not training + test:
+        raise FacewireError(Reason.NOT_FOUND, f"The lists in {lists} name nobody from A to K.")
+    if missing := next((each.path for each in training + test if not each.path.exists()), None):
+        raise FacewireError(Reason.NOT_FOUND, f"The lists name {missing}, which does not exist.")
+    return training, test
+
+
 def dlib_boxes(folder: Path) -> dict[str, list[Box]]:
     """The boxes in a folder's XML files, by picture name."""
     return {
