@@ -16,10 +16,13 @@ def register_commands(register: Callable[[Command], None]) -> None:
         "cross-age-paper": "The cross-age paper's method on FG-NET people that it did not train on.",
         "gabor": "The gabor recognizer as served, by probe size, on a set such as ORL or Yale.",
         "lowres-paper": "The low-resolution paper's tables and plots, on ORL or Yale.",
+        "gender": "The gender attribute's accuracy and calibration, on UTKFace or LFW.",
+        "gender-ablation": "The gender paper's three networks, trained alike at the shipped size.",
     }
     recipes = {
         "age": "The small network behind the age attribute.",
         "age-invariant": "The cross-age paper's Siamese ResNet, with its texture features.",
+        "gender": "The dual-path network behind the gender attribute.",
     }
     for name, summary in evaluations.items():
         register(Command("eval", name, f"{__name__}.evaluations.{name.replace('-', '_')}:evaluate", summary))

@@ -1,0 +1,54 @@
+"""Muon (Jordan et al. 2024) for weights, and Adam for the rest, as the one optimiser that the loop takes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_MOMENTUM = 0.9
+_ADAM_SIZE = 0.2  # The usual root mean square of Adam's update, so that one learning rate serves both.
+
+
+class Muon(torch.optim.AdamW):
+    """Each of `weights` moves along its momentum with all singular values made about equal."""
+
+    def __init__(
+        self,
+        weights: Sequence[Tensor],
+        others: Sequence[Tensor],
+        rate: float,
+        decay: float,
+        dtype: torch.dtype,
+    ) -> None:
+        groups: list[dict[str, Any]] = [{"params": weights, "weight_decay": decay}, {"params": others}]
+        super().__init__(groups, rate, weight_decay=0)
+        for weight in weights:  # Adam loads no state that lacks a step.
+            self.state[weight] = {"momentum": torch.zeros_like(weight), "step": torch.zeros(())}
+        self._dtype = dtype
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        group = self.param_groups[0]
+        for weight in group["params"]:
+            momentum = self.state[weight]["momentum"]
+            momentum.lerp_(weight.grad, 1 - _MOMENTUM)
+            direction = _orthogonal(weight.grad.lerp(momentum, _MOMENTUM).flatten(1).to(self._dtype))
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
+            size = _ADAM_SIZE * max(direction.shape) ** 0.5
+            weight.sub_(direction.reshape(weight.shape), alpha=group["lr"] * size)
+            weight.grad = None  # So Adam passes it over.
+        super().step()
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """Five Newton–Schulz steps towards the nearest matrix with orthonormal rows or columns."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    x: Tensor = matrix / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
