@@ -10,10 +10,10 @@ from facewire.plugin import Array, Floats
 from facewire_wavelet.features import unit
 
 ROUNDS = 10
-_LEARNING_RATE = 0.3
+_LEARNING_RATE = 0.1
 _COMPONENTS = 128
-# scikit-learn's C, for each person. Much more and the first learner makes no error, which ends boosting.
-_C = 10
+# scikit-learn's C, for each person. Boosting ends at the first learner that makes no error.
+_C = 25
 
 
 class Space:

@@ -18,11 +18,14 @@ def register_commands(register: Callable[[Command], None]) -> None:
         "lowres-paper": "The low-resolution paper's tables and plots, on ORL or Yale.",
         "gender": "The gender attribute's accuracy and calibration, on UTKFace or LFW.",
         "gender-ablation": "The gender paper's three networks, trained alike at the shipped size.",
+        "wavelet": "The wavelet-adaboost recognizer as served, beside the default one.",
+        "wavelet-paper": "The wavelet paper's tables, with a plot.",
     }
     recipes = {
         "age": "The small network behind the age attribute.",
         "age-invariant": "The cross-age paper's Siamese ResNet, with its texture features.",
         "gender": "The dual-path network behind the gender attribute.",
+        "wavelet": "The wavelet paper's ResNet-14, for the wavelet-adaboost recognizer.",
     }
     for name, summary in evaluations.items():
         register(Command("eval", name, f"{__name__}.evaluations.{name.replace('-', '_')}:evaluate", summary))
