@@ -59,7 +59,7 @@ def test_enrolled_people_are_named_and_strangers_are_not(engine, twelve):
 
 
 def test_what_is_no_face_gets_no_name(engine, twelve):
-    pictures = [BLANK, BLANK * 0, BLANK | 255, noise(0), noise(1, size=8)]
+    pictures = [BLANK, BLANK * 0, BLANK | 255, noise(0), noise(1, size=16)]
     assert [face.person for face in search(engine, twelve, pictures)] == [None] * 5
 
 
@@ -126,6 +126,7 @@ def test_orl(engine, data):
     assert np.mean(truth == [face.candidates[0].person for face in probes]) >= 0.98
     assert np.mean(truth == [face.person for face in probes]) >= 0.85
     assert np.mean([face.person is not None for face in strangers]) <= 0.05
+    assert not any(face.person for face in search(engine, name, [noise(seed, size=8) for seed in range(20)]))
 
 
 def test_the_paper_preset_learns_and_is_served(engine, tmp_path, caplog):

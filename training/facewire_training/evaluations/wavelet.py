@@ -128,4 +128,9 @@ def _times(api: Api, collection: str, drawn: Split, aligned: bool) -> dict[str, 
     for picture in (pictures[0], *pictures):
         api.analyze(picture, collection=collection, aligned=aligned)
         clock.append(time.process_time())
-    return {"first_search_s": clock[1] - clock[0], "probe_ms": 1000 * (clock[-1] - clock[1]) / len(pictures)}
+    first, *others = np.diff(clock)
+    return {
+        "first_search_s": first,
+        "probe_median_ms": 1000 * float(np.median(others)),
+        "probe_mean_ms": 1000 * float(np.mean(others)),
+    }
