@@ -5,7 +5,9 @@ BIN := .venv/bin
 GENERATED := engine/facewire/v1
 # Programs for `make lint` and `make test-all`, each as PROGRAM:CONDA-FORGE-PACKAGE.
 LINT_TOOLS := buf:buf
-TEST_TOOLS := grpcurl:grpcurl initdb:postgresql mediamtx:mediamtx npm:nodejs
+TEST_TOOLS := grpcurl:grpcurl initdb:postgresql mediamtx:mediamtx npm:nodejs \
+	etcd:etcd kube-apiserver:kubernetes-server kubectl:kubernetes-client helm:kubernetes-helm \
+	docker-compose:docker-compose
 TOOLS := $(CURDIR)/.cache/tools
 export PATH := $(PATH):$(TOOLS)/bin
 # Gets those of the given programs that are not on the PATH.

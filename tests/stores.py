@@ -2,12 +2,11 @@
 
 import sqlite3
 import subprocess
-import time
 from contextlib import closing
 from pathlib import Path
 
 from facewire import Engine
-from services import PATIENCE, postgres, program
+from services import postgres, program
 from support import noise
 
 
@@ -44,10 +43,3 @@ def restorable(store):
     dump = subprocess.run([program("pg_dump"), "--format=custom", store], capture_output=True, check=True)
     command = [program("pg_restore"), "--clean", "--single-transaction", "--dbname", store]
     return lambda: subprocess.run(command, input=dump.stdout, check=True)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)

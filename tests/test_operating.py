@@ -18,7 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from facewire import Client, testing
 from facewire.v1 import gallery_pb2, recognition_pb2, recognition_pb2_grpc
-from services import PATIENCE
+from services import PATIENCE, until
 from support import COLLINS, ROOT, certificate, fails, installed, noise, run
 
 FULL, RECOGNITION = "full-secret", "camera-secret"
@@ -31,13 +31,6 @@ METHODS = [
     for method in service.methods
 ]
 REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 class Site:

@@ -11,8 +11,8 @@ import psycopg
 import pytest
 
 from facewire import Client, testing
-from services import postgres
-from stores import known, replica, sql, wait_until
+from services import postgres, until
+from stores import known, replica, sql
 from support import fails, noise, run
 
 pytestmark = pytest.mark.postgres
@@ -68,7 +68,7 @@ def test_while_the_server_is_down_nobody_is_named_and_then_all_is_well(cluster, 
     finally:
         cluster.start()
     assert known(engine) == {"ada"}
-    wait_until(engine.ready)
+    until(engine.ready)
 
 
 def test_a_server_that_hangs_is_given_up_on(cluster, url, engine):
@@ -76,7 +76,7 @@ def test_a_server_that_hangs_is_given_up_on(cluster, url, engine):
         assert not engine.ready()
         with fails("UNAVAILABLE"):
             known(engine)
-    wait_until(engine.ready)
+    until(engine.ready)
     assert known(engine) == {"ada"}
 
 
@@ -84,7 +84,7 @@ def test_searches_go_on_while_writers_wait_for_their_collection(url, engine):
     with ThreadPoolExecutor(12) as pool, psycopg.connect(url) as holder:
         holder.execute("SELECT 1 FROM collections FOR UPDATE")
         writes = [pool.submit(engine.set_labels, "c", "ada", {"n": str(n)}) for n in range(12)]
-        wait_until(lambda: len(sql(url, f"SELECT 1 {OTHERS} AND wait_event_type = 'Lock'")) >= 5)
+        until(lambda: len(sql(url, f"SELECT 1 {OTHERS} AND wait_event_type = 'Lock'")) >= 5)
         assert known(engine) == {"ada"}
         assert not any(write.done() for write in writes)
     assert [write.result() for write in writes] == [None] * 12

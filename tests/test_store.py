@@ -15,7 +15,8 @@ from facewire import Client, Engine, FacewireError, testing
 from facewire.fits.fit import Fit
 from facewire.store import schema
 from made_up import portrait
-from stores import known, replica, restorable, sql, wait_until
+from services import until
+from stores import known, replica, restorable, sql
 from support import COLLINS, HOPPER, fails, noise, opened
 
 only_sqlite = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
@@ -199,7 +200,7 @@ def test_a_fit_follows_another_engine_and_leaves_memory_without_a_search(store):
             held = fits()
             count = len(held)
             erase()
-            wait_until(lambda: len(held) < count)  # noqa: B023
+            until(lambda: len(held) < count)  # noqa: B023
 
 
 @pytest.mark.parametrize("later", [0, 2, 3], ids=["behind", "level", "ahead"])

@@ -6,7 +6,6 @@ import queue
 import runpy
 import shutil
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 
@@ -23,7 +22,7 @@ from facewire.models import sources
 from facewire.registry import Registry
 from facewire.runtime.embedded import EmbeddedRuntime
 from facewire.runtime.triton.runtime import TritonRuntime
-from services import PATIENCE, free_port, triton
+from services import PATIENCE, free_port, triton, until
 from support import BLANK, COLLINS, HOPPER, ROOT, bgr, fails, installed, opened, records, saved
 
 pytestmark = pytest.mark.triton
@@ -40,13 +39,6 @@ def save(graph, path):
 def export(folder, *arguments):
     """It exits with 2, for the plugin's garbled network."""
     return records("models", "export-triton", folder, "--cpu", *arguments, status=2)
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def cosines(ours, theirs):

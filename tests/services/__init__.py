@@ -25,6 +25,13 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
 @contextmanager
 def running(command, log, ready, **options):
     """Run `command` in the folder of its `log`, and wait until that holds the text `ready`."""

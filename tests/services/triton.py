@@ -30,36 +30,37 @@ class Triton(NamedTuple):
 @contextmanager
 def server(repository, port=None, arguments=()):
     """Serves a folder that `export-triton --cpu` wrote, on loopback. `arguments` are added to the command."""
-    _install()
     port = port or free_port()
     with tempfile.TemporaryDirectory() as folder:
-        backends = Path(folder, "backends")
-        shutil.copytree(_SERVER / "backends/python", backends / "python")
-        shutil.copy(
-            _SERVER / f"python_backend_stubs/{_PYTHON}/triton_python_backend_stub", backends / "python"
-        )
-        (backends / "onnxruntime").mkdir()
-        shutil.copy(Path(__file__).with_name("triton_backend.py"), backends / "onnxruntime/model.py")
-        libraries = [sysconfig.get_config_var("LIBDIR"), _SERVER.parent.parent / "nvidia_pytriton.libs"]
         command = [
-            *("env", "-u", "PYTHONPATH", "ORT_DISABLE_TELEMETRY=1", "OPENBLAS_NUM_THREADS=1"),
-            f"PATH={_HOME / 'bin'}:{os.environ['PATH']}",
-            f"LD_LIBRARY_PATH={':'.join(map(str, libraries))}",
-            _SERVER / "bin/tritonserver",
+            *program(Path(folder)),
             f"--model-repository={Path(repository).absolute()}",
-            f"--backend-directory={backends}",
-            "--backend-config=python,stub-timeout-seconds=120",
             "--disable-auto-complete-config",
-            *(
-                "--grpc-address=127.0.0.1",
-                f"--grpc-port={port}",
-                "--allow-http=false",
-                "--allow-metrics=false",
-            ),
+            *("--grpc-address=127.0.0.1", f"--grpc-port={port}"),
+            *("--allow-http=false", "--allow-metrics=false"),
             *arguments,
         ]
         with running(command, Path(folder, "triton.log"), "Started GRPCInferenceService") as process:
             yield Triton(f"127.0.0.1:{port}", process)
+
+
+def program(folder):
+    """The command that stands for `tritonserver` in NVIDIA's image. Its backends are put in `folder`."""
+    _install()
+    backends = folder / "backends"
+    shutil.copytree(_SERVER / "backends/python", backends / "python")
+    shutil.copy(_SERVER / f"python_backend_stubs/{_PYTHON}/triton_python_backend_stub", backends / "python")
+    (backends / "onnxruntime").mkdir()
+    shutil.copy(Path(__file__).with_name("triton_backend.py"), backends / "onnxruntime/model.py")
+    libraries = [sysconfig.get_config_var("LIBDIR"), _SERVER.parent.parent / "nvidia_pytriton.libs"]
+    return [
+        *("env", "-u", "PYTHONPATH", "ORT_DISABLE_TELEMETRY=1", "OPENBLAS_NUM_THREADS=1"),
+        f"PATH={_HOME / 'bin'}:{os.environ['PATH']}",
+        f"LD_LIBRARY_PATH={':'.join(map(str, libraries))}",
+        _SERVER / "bin/tritonserver",
+        f"--backend-directory={backends}",
+        "--backend-config=python,stub-timeout-seconds=120",
+    ]
 
 
 def _install():

@@ -1,0 +1,106 @@
+# As it stands: one pod, with its gallery on a volume. values-replicas.yaml is the other shape.
+
+image:
+  # No image is published. Build deploy/Dockerfile, or deploy/derived.Dockerfile to add plugins and weights,
+  # and push it. The step that builds Triton's repository runs this image too.
+  repository: facewire
+  tag: ""  # The chart's appVersion.
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # Names.
+
+# More than one needs PostgreSQL.
+replicas: 1
+autoscaling:
+  enabled: false
+  minReplicas: 2
+  maxReplicas: 10
+  cpuPercent: 70
+  extraMetrics: []
+# Applies wherever there can be more than one pod.
+disruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+keys:
+  # A Secret with `api-key` and, if you want one, `recognition-key`. Without it the chart makes both.
+  existingSecret: ""
+tls:
+  # Turn it off only where something else, such as a service mesh, encrypts the traffic.
+  enabled: true
+  # A Secret with `tls.crt` and `tls.key`. Without it the chart makes an authority and a certificate.
+  existingSecret: ""
+  extraHosts: []  # More DNS names for that certificate.
+
+postgres:
+  # A Secret that holds a postgresql:// URL. Without it the gallery is an SQLite file on the volume.
+  existingSecret: ""
+  secretKey: url
+persistence:
+  existingClaim: ""
+  storageClass: ""
+  size: 10Gi
+calibrations:
+  # A ConfigMap of the files that `facewire models calibrate` wrote. It replaces those in the image.
+  existingConfigMap: ""
+
+# Settings of docs/cli.md and docs/server.md. These limits go with the memory below.
+env:
+  FACEWIRE_MAX_STREAMS: 64
+  FACEWIRE_MAX_QUEUED_MIB: 256
+  FACEWIRE_MAX_MESSAGE_MIB: 64
+# These three, like `env`, go to the engine and to the step that builds Triton's repository.
+envFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# The engine sizes its pool of workers by the CPU limit.
+resources:
+  requests: {cpu: 2, memory: 1Gi}
+  limits: {cpu: 2, memory: 3Gi}
+
+seconds:
+  startup: 1800  # After a change of model, every stored face is embedded again before the engine listens.
+  drainDelay: 5
+  grace: 20
+  maxConnectionAge: 60  # Applies wherever there can be more than one pod. 0 turns it off.
+
+service:
+  type: ClusterIP
+  port: 50051
+  annotations: {}
+
+networkPolicy:
+  enabled: true
+  # Lists of NetworkPolicy peers. An empty one allows nobody.
+  clients:
+    - podSelector: {}  # This namespace.
+  scrapers: []
+  postgres:
+    port: 5432
+    peers:
+      - podSelector: {}
+  extraEgress: []  # Whole rules. DNS, PostgreSQL and Triton are all that is allowed otherwise.
+
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+
+triton:
+  enabled: false
+  image: nvcr.io/nvidia/tritonserver:24.10-py3
+  replicas: 1
+  gpus: 1  # For each pod. 0 runs the networks on its CPU.
+  # During an upgrade, the facewire image that is being replaced, so that its engines keep their models.
+  previousImage: ""
+  extraArgs: []
+  resources:
+    requests: {cpu: 2, memory: 4Gi}
+    limits: {memory: 8Gi}
+  # This needs a spare GPU for each upgrade. Without one, swap the two numbers.
+  rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  runtimeClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
