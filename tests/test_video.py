@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scenes import HEIGHT, WIDTH, at, head, scene, stepped
-from support import BLANK, COLLINS, HOPPER, bgr, opened
+from support import BLANK, COLLINS, HOPPER, bgr, opened, records
 
 
 @pytest.fixture
@@ -155,3 +155,36 @@ def test_a_bad_frame_or_another_size_does_not_break_a_track(api):
 def test_cropped_faces_are_tracked_too(api):
     results = api.stream([head("collins")] * 2 + [head("hopper")], video=True, aligned=True)
     assert [result.faces[0].track_id for result in results] == [1, 1, 2]
+
+
+def test_many_looks_at_strangers_name_no_more_of_them_than_one_look(engine, data):
+    """At a lax rate, since the default one would name too few to compare."""
+    photos = [sorted(folder.iterdir()) for folder in sorted((data / "orl").glob("s*"))]
+    options = {"collection": engine.create_collection("many-looks").name, "false_match_rate": 0.9}
+    for person, paths in enumerate(photos[:25]):
+        for path in paths[:4]:
+            engine.enroll("many-looks", str(person), path)
+    once, ever = [], []
+    for paths in photos[25:]:
+        photo, sway = bgr(opened(paths[0])), np.sin(np.arange(40) / 4)
+        turns = [cv2.getRotationMatrix2D((0, 0), 8 * each, 0.5 + i / 60) for i, each in enumerate(sway)]
+        clip = [
+            cv2.warpAffine(photo, turn + np.array([0, 0, 20]), (160, 180), borderMode=1) for turn in turns
+        ]
+        once += [any(face.person for face in result.faces) for result in engine.stream(clip[::8], **options)]
+        ever.append(any(face.person for r in engine.stream(clip, video=True, **options) for face in r.faces))
+    engine.delete_collection("many-looks")
+    assert np.mean(ever) <= np.mean(once) > 0.3
+
+
+@settings(max_examples=15)
+@given(width=st.integers(8, 900), height=st.integers(8, 500))
+def test_frames_of_any_shape_can_be_followed(engine, width, height):
+    frames = [cv2.resize(scene(camera=(9 * i, 0)), (width, height)) for i in range(7)]
+    assert [(r.error, r.faces) for r in engine.stream(frames, video=True)] == [(None, [])] * 7
+
+
+def test_the_evaluation_compares_tracking_with_single_frames(server):
+    rows = records("eval", "tracking", "--frames", 2, "--seconds", 0.1, "--server", server.address)
+    assert [row["clip"] for row in rows] == ["still camera", "moving camera"]
+    assert all(row["confident_faces"] >= 4 and row["reported_%"] == 100 for row in rows)

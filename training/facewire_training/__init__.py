@@ -9,8 +9,10 @@ from facewire.plugin import Command, hookimpl
 def register_commands(register: Callable[[Command], None]) -> None:
     evaluations = {
         "lfw": "Verification accuracy on LFW's 6,000 pairs.",
+        "small-faces": "LFW with one face of each pair a few pixels wide.",
         "strangers": "How many enrolled people, and how many strangers, get a name.",
         "detection": "Faces found and missed, against dlib-style XML boxes.",
+        "tracking": "What tracking reports of a clip, and how fresh a live stream stays.",
         "age": "The age attribute's error on UTKFace's test part.",
         "cross-age": "Matching across years, and among children, on FG-NET.",
         "cross-age-paper": "The cross-age paper's method on FG-NET people that it did not train on.",
@@ -22,6 +24,7 @@ def register_commands(register: Callable[[Command], None]) -> None:
         "wavelet-paper": "The wavelet paper's tables, with a plot.",
     }
     recipes = {
+        "lowres": "The network that restores small faces before they are embedded.",
         "age": "The small network behind the age attribute.",
         "age-invariant": "The cross-age paper's Siamese ResNet, with its texture features.",
         "gender": "The dual-path network behind the gender attribute.",

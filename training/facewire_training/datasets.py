@@ -86,6 +86,21 @@ def labelled(folder: Path) -> list[Labelled]:
     return pictures
 
 
+def people(folder: Path) -> tuple[list[Labelled], str, str]:
+    """Pictures labelled by person, their credit and their terms: CelebA's `ID_N.jpg`, or a subfolder each."""
+    if flat := [path for path in sorted(folder.glob("*.jpg")) if re.fullmatch(r"\d+_\d+", path.stem)]:
+        return (
+            [Labelled(path, path.stem.split("_")[0]) for path in flat],
+            "CelebA (Liu, Luo, Wang and Tang 2015), or a sample of it.",
+            "CelebA is for non-commercial research only. For any other use, retrain on your own data.",
+        )
+    return (
+        labelled(folder),
+        f"The folder `{folder.resolve().name}`.",
+        "Those of the pictures that it was trained on.",
+    )
+
+
 def lfw_pairs(folder: Path, listing: Path) -> list[list[Pair]]:
     """The folds of `pairs.txt`."""
 

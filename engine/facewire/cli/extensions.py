@@ -15,7 +15,7 @@ from facewire.errors import FacewireError, Reason
 if TYPE_CHECKING:
     from facewire.plugin import Command
 
-_TRAIN_EXTRA = {"matplotlib", "onnxscript", "sklearn", "torch"}
+_TRAIN_EXTRA = {"matplotlib", "onnxscript", "skimage", "torch"}
 
 
 def plugins(as_json: Json = False, server: Server = None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -32,17 +33,18 @@ def served(server: str | None, models: Path | None) -> Iterator[Api]:
             yield api
 
 
-def faces_in(api: Api, paths: Sequence[Path], **options: Any) -> Iterator[list[Face]]:
-    for result in output.progress(api.stream(paths, **options), len(paths), "Looking"):
+def faces_in(api: Api, pictures: Sequence[Path | bytes], **options: Any) -> Iterator[list[Face]]:
+    for result in output.progress(api.stream(pictures, **options), len(pictures), "Looking"):
         if result.error:
-            output.complain(result.error, paths[result.index])
+            picture = pictures[result.index]
+            output.complain(result.error, picture if isinstance(picture, Path) else None)
             raise typer.Exit(output.FAILED)
         yield result.faces
 
 
-def central(faces: list[Face], path: Path) -> Face | None:
+def central(faces: list[Face], file: Path | bytes) -> Face | None:
     """The face nearest to the picture's centre."""
-    with PIL.Image.open(path) as picture:
+    with PIL.Image.open(io.BytesIO(file) if isinstance(file, bytes) else file) as picture:
         width, height = picture.size
 
     def distance(face: Face) -> float:

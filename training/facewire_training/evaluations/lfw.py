@@ -10,14 +10,16 @@ import typer
 
 from facewire.cli import output
 from facewire.cli.options import Json, Models, Recognizer, Server
-from facewire.types import Array
+from facewire.types import Array, Floats
 from facewire_training import datasets
 from facewire_training.evaluations import Data, central, faces_in, percent, served
+
+Pairs = Annotated[Path | None, typer.Option(metavar="FILE", help="Default: pairs.txt in --data.")]
 
 
 def evaluate(
     data: Data,
-    pairs: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: pairs.txt in --data.")] = None,
+    pairs: Pairs = None,
     recognizer: Recognizer = None,
     as_json: Json = False,
     server: Server = None,
@@ -32,11 +34,7 @@ def evaluate(
         first = next(iter(vectors), paths[0])
         default = api.verify(first, first, recognizer=recognizer).threshold
 
-    def score(pair: datasets.Pair) -> float:
-        a, b = vectors.get(pair.a), vectors.get(pair.b)
-        return np.nan if a is None or b is None else float(a @ b)
-
-    scores = np.array([[score(pair) for pair in fold] for fold in folds])
+    scores = pair_scores(folds, vectors, vectors)
     same = np.array([[pair.same for pair in fold] for fold in folds])
     row = {
         "accuracy_%": percent(accuracy(scores, same)),
@@ -46,6 +44,18 @@ def evaluate(
         "faces_not_found": len(paths) - len(vectors),
     }
     output.table([row], as_json)
+
+
+def pair_scores(
+    folds: list[list[datasets.Pair]], first: dict[Path, Floats | None], second: dict[Path, Floats | None]
+) -> Array:
+    """From the vectors of each pair's first and second picture; NaN where one has none."""
+
+    def score(pair: datasets.Pair) -> float:
+        a, b = first.get(pair.a), second.get(pair.b)
+        return np.nan if a is None or b is None else float(a @ b)
+
+    return np.array([[score(pair) for pair in fold] for fold in folds])
 
 
 def accuracy(scores: Array, same: Array) -> float:

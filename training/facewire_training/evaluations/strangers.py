@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,7 @@ from facewire.api import Api
 from facewire.cli import output
 from facewire.cli.options import Json, Models, Recognizer, Server
 from facewire.errors import PICTURE_REASONS
-from facewire_training.evaluations import Data, central, faces_in, percent, served
+from facewire_training.evaluations import Data, central, faces_in, percent, served, shrinking
 
 _MOST_STRANGERS = 2000
 
@@ -24,6 +25,9 @@ def evaluate(
     data: Data,
     enrolled: Annotated[int, typer.Option(min=1, help="How many people to enrol.")] = 500,
     seeds: Annotated[int, typer.Option(min=1, help="How many random draws to average.")] = 5,
+    size: Annotated[
+        list[int] | None, typer.Option(min=8, help="Also probe with the faces shrunk to this many pixels.")
+    ] = None,
     recognizer: Recognizer = None,
     as_json: Json = False,
     server: Server = None,
@@ -41,16 +45,26 @@ def evaluate(
         for seed in range(seeds):
             collection = api.create_collection(f"eval-{uuid.uuid4().hex}", recognizer=recognizer).name
             try:
-                trials.append(_trial(api, collection, photos, enrolled, np.random.default_rng(seed)))
+                random = np.random.default_rng(seed)
+                trials.append(_trial(api, collection, photos, enrolled, size or (), random))
             finally:
                 api.delete_collection(collection)
-    means = {name: percent(np.mean([trial[name] for trial in trials])) for name in trials[0]}
-    output.table([{"enrolled": enrolled, **means}], as_json)
+    rows = [
+        {"enrolled": enrolled, "probes": probes}
+        | {name: percent(np.mean([trial[probes][name] for trial in trials])) for name in figures}
+        for probes, figures in trials[0].items()
+    ]
+    output.table(rows, as_json)
 
 
 def _trial(
-    api: Api, collection: str, photos: dict[str, list[Path]], enrolled: int, random: np.random.Generator
-) -> dict[str, float]:
+    api: Api,
+    collection: str,
+    photos: dict[str, list[Path]],
+    enrolled: int,
+    sizes: Sequence[int],
+    random: np.random.Generator,
+) -> dict[str, dict[str, float]]:
     shuffled = {
         person: [paths[i] for i in random.permutation(len(paths))] for person, paths in photos.items()
     }
@@ -70,11 +84,23 @@ def _trial(
 
     probes = [shuffled[person][-1] for person in members + strangers]
     found = zip(faces_in(api, probes, collection=collection), probes, strict=True)
-    names = [face.person if (face := central(faces, path)) else None for faces, path in found]
-    answers = list(zip(members, names, strict=False))
+    faces = [central(seen, path) for seen, path in found]
+    names = {"whole": [face and face.person for face in faces]}
+    for size in sizes:
+        small = {i: shrinking.small(probes[i], face, size) for i, face in enumerate(faces) if face}
+        answers = dict(
+            zip(small, faces_in(api, [*small.values()], collection=collection, aligned=True), strict=True)
+        )
+        names[f"{size} px"] = [answers[i][0].person if i in answers else None for i in range(len(faces))]
+    return {kind: _figures(members, given, refused) for kind, given in names.items()}
+
+
+def _figures(members: list[str], names: list[str | None], refused: int) -> dict[str, float]:
+    """`names` are those given to the `members`, and then to strangers."""
+    enrolled, answers = len(members), list(zip(members, names, strict=False))
     return {
         "named_rightly_%": sum(name == person for person, name in answers) / enrolled,
         "named_wrongly_%": sum(name not in (person, None) for person, name in answers) / enrolled,
-        "strangers_named_%": sum(name is not None for name in names[enrolled:]) / len(strangers),
+        "strangers_named_%": sum(name is not None for name in names[enrolled:]) / (len(names) - enrolled),
         "enrolments_refused_%": refused / enrolled,
     }
