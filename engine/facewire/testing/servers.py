@@ -28,7 +28,7 @@ def server(
     """Run `facewire serve` on a free loopback port, with a store that is then thrown away.
 
     `arguments` are added to the command, and `env` to its environment. It does not inherit this
-    process's key or TLS settings. It logs to the file `log`, or else to standard error.
+    process's key or TLS settings. It logs to the file `log`, or else only warnings, to standard error.
     """
     guards = ("FACEWIRE_API_KEY", "FACEWIRE_RECOGNITION_KEY", "FACEWIRE_TLS_CERT", "FACEWIRE_TLS_KEY")
     inherited = {name: value for name, value in os.environ.items() if name not in guards}
@@ -44,7 +44,7 @@ def server(
         ]
         with subprocess.Popen(
             [sys.executable, *map(str, (*command, *arguments))],
-            env={**inherited, **(env or {})},
+            env={"FACEWIRE_LOG_LEVEL": "info" if log else "warning", **inherited, **(env or {})},
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,

@@ -41,7 +41,7 @@ def export(network: nn.Module, samples: Array, path: Path, *, half: bool = False
         outputs = network(batch)
     expected = [outputs] if isinstance(outputs, Tensor) else outputs
     actual = EmbeddedRuntime(1).run(Network(path.stem, path, lambda _: data), samples)
-    for ours, theirs in zip((each.numpy() for each in expected), actual, strict=True):
+    for ours, theirs in zip((each.double().numpy() for each in expected), actual, strict=True):
         if ours.shape != theirs.shape or not np.abs(ours - theirs).max() <= tolerance * np.abs(ours).max():
             raise FacewireError(
                 Reason.BAD_MODEL, f"{path.name} would not give PyTorch's answers, so it was not written."
