@@ -74,7 +74,7 @@ def test_ordinary_photos_go_through_detection(engine):
 def test_the_evaluation_gives_a_row_a_size(server, tmp_path):
     options = "--size", 9, "--seeds", 1, "--enrolled", 3, "--strangers", 2, "--server", server.address
     rows = records("eval", "gabor", "--data", album(tmp_path), *options)
-    assert [(row["size"], row["rank-1_%"], row["strangers_named_%"]) for row in rows] == [
+    assert [(row["size"], row["rank_1_%"], row["strangers_named_%"]) for row in rows] == [
         (9, 100, 0),
         ("full", 100, 0),
     ]

@@ -162,3 +162,12 @@ def test_answers_do_not_depend_on_what_else_is_in_flight(api):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(streamed, range(4))) == [alone * 2] * 4
+
+
+@pytest.mark.parametrize("margin", [(0.6, 0.6), (0.0, 0.0), (0.1, 0.5)], ids=["loose", "tight", "tall"])
+def test_a_face_cropped_in_another_way_gives_the_same_person(api, margin):
+    (face,) = api.analyze(HOPPER)
+    x, y, width, height = face.box
+    across, down = margin[0] * width, margin[1] * height
+    crop = opened(HOPPER).crop((x - across, y - down, x + width + across, y + height + down))
+    assert api.verify(crop, HOPPER, aligned=(True, False)).score > 0.8

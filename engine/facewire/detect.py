@@ -39,6 +39,9 @@ _SURE = 0.88  # Needs no second look to be believed.
 _GOOD_WIDTHS = (32, 160)
 _FILLING = 0.4  # A face's width, as a share of the picture's shorter side.
 
+_SMALLEST_RECROPPED = 32
+_WELL_CROPPED = (0.08, 0.15, 0.1)  # The most that a crop may be off in place, in size and tilt, and in shape.
+
 _WINDOW = 96
 _WINDOW_FACE = 52
 _LOOKS = 3
@@ -144,6 +147,23 @@ class Detector:
             face = next((face for face in seen if abs(face.centre - middle) < _WINDOW_FACE / 2), None)
             answers.append(face and face.moved(side / _WINDOW, centre - middle * side / _WINDOW))
         return answers
+
+    def recrop(self, picture: Picture) -> Floats | None:
+        """For a picture that is one cropped face: its landmarks, if they are far from the embedder's places.
+
+        Crops that are too loose, too tight or stretched make different people look alike.
+        """
+        width, height = picture.width, picture.height
+        if min(width, height) < _SMALLEST_RECROPPED:
+            return None
+        middle, side = complex(width, height) / 2, math.sqrt(width * height)
+        guess = Sighting(0, middle, 0.75 * side, 1.3 * 0.75 * side, align.points(align.TEMPLATE))
+        for face in self._confirm(picture, [guess]):
+            centre, top = align.placement(face.landmarks)
+            errors = (centre - middle) / side, cmath.log(top / side), math.log(width / height)
+            if any(abs(error) > most for error, most in zip(errors, _WELL_CROPPED, strict=True)):
+                return _detection(face, picture).landmarks
+        return None
 
     def _confirm(self, picture: Picture, faces: list[Sighting]) -> list[Sighting]:
         """Look at each face by itself, turning it until it seems upright. Returns those that are faces."""

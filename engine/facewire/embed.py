@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from facewire import align, files, settings
-from facewire.detect import Detection
+from facewire.detect import Detection, Detector
 from facewire.errors import FacewireError, Reason
 from facewire.hosting import answers
 from facewire.hosting.origins import origin
@@ -32,16 +32,23 @@ class Embedder:
     """The restorers in use, then the embedding network."""
 
     def __init__(
-        self, runtime: Runtime, models: Models, weights: Weights, restorers: Sequence[Restorer]
+        self,
+        runtime: Runtime,
+        models: Models,
+        weights: Weights,
+        restorers: Sequence[Restorer],
+        detector: Detector,
     ) -> None:
         self.runtime = runtime
         self.models = models
         self.weights = weights
         self.restorers = restorers
+        self._detector = detector
 
     @timed("embed")
     def __call__(self, faces: FrameFaces) -> Floats:
-        crops = faces.crops()
+        landmarks = self._detector.recrop(faces.picture) if faces.aligned else None
+        crops = faces.crops() if landmarks is None else _frozen(align.crop(faces.picture, landmarks)[None])
         for restorer in self.restorers:
             crops = answers.restored(restorer, crops, faces)
         return _unit(self.runtime.run(self.models.embedder, _to_rgb(crops))[0])

@@ -34,8 +34,8 @@ class Pipeline:
     ) -> None:
         own = [name for name, restorer in registry.restorers.items() if origin(restorer).built_in]
         chosen = [pick(registry.restorers, name, "restorer") for name in dict.fromkeys([*own, *restorers])]
-        self.embedder = Embedder(runtime, models, weights, chosen)
         self.detector = detect.Detector(runtime, models.detector)
+        self.embedder = Embedder(runtime, models, weights, chosen, self.detector)
         self._registry = registry
         self._encoders: dict[str, Encoder] = {}
         self._adapting = threading.Lock()

@@ -97,7 +97,7 @@ def people(folder: Path) -> tuple[list[Labelled], str, str]:
     return (
         labelled(folder),
         f"The folder `{folder.resolve().name}`.",
-        "Those of the pictures that it was trained on.",
+        "Those of the pictures that it was trained on, and of any teacher.",
     )
 
 

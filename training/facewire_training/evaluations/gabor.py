@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -12,13 +11,13 @@ import cv2
 import numpy as np
 import typer
 
-from facewire import Face, FacewireError, align, images
+from facewire import align, images
 from facewire.api import Api
 from facewire.cli import output
 from facewire.cli.options import Json, Models, Server
-from facewire.errors import PICTURE_REASONS
 from facewire.settings import MIN_SIDE
-from facewire_training.evaluations import Data, percent, served
+from facewire_training.evaluations import Data, faces_in, percent, served
+from facewire_training.evaluations.identifying import collection_of, shares
 from facewire_training.evaluations.splits import Split, split
 
 _SIZES = (8, 9, 10, 12, 16, 24)
@@ -53,12 +52,8 @@ def evaluate(
     with served(server, models) as api:
         probe = cache(partial(_shrunk, api if detect else None))
         for drawn in output.progress(splits, seeds, "Recognising"):
-            collection = api.create_collection(f"eval-{uuid.uuid4().hex}", recognizer=recognizer).name
-            try:
-                _enrol(api, collection, drawn, not detect)
+            with collection_of(api, recognizer, drawn, not detect) as collection:
                 trials.append([_shares(api, collection, drawn, not detect, probe, side) for side in sizes])
-            finally:
-                api.delete_collection(collection)
     rows = [
         {"size": side or "full", **{name: percent(np.mean([t[name] for t in found])) for name in found[0]}}
         for side, found in zip(sizes, zip(*trials, strict=True), strict=True)
@@ -79,32 +74,9 @@ def _shrunk(finder: Api | None, path: Path, size: int | None) -> bytes:
     return cv2.imencode(".png", align.resize(picture.reduced(), width, height))[1].tobytes()
 
 
-def _enrol(api: Api, collection: str, drawn: Split, aligned: bool) -> None:
-    for photo in drawn.enrolled:
-        try:
-            api.enroll(collection, photo.label, photo.path, aligned=aligned)
-        except FacewireError as error:
-            if error.reason not in PICTURE_REASONS:
-                raise
-            output.complain(error, photo.path)
-
-
 def _shares(
     api: Api, collection: str, drawn: Split, aligned: bool, probe: Probe, size: int | None
 ) -> dict[str, float]:
     pictures = [probe(photo.path, size) for photo in drawn.probes + drawn.strangers]
-    faces: list[Face | None] = []
-    for result in api.stream(pictures, collection=collection, aligned=aligned):
-        if result.error:
-            raise result.error
-        faces.append(result.faces[0] if result.faces and result.faces[0].candidates else None)
-    count = len(drawn.probes)
-    known = [(photo.label, face) for photo, face in zip(drawn.probes, faces[:count], strict=True) if face]
-    shares = {
-        "rank-1_%": sum(face.candidates[0].person == label for label, face in known) / count,
-        "named_rightly_%": sum(face.person == label for label, face in known) / count,
-        "named_wrongly_%": sum(face.person not in (label, None) for label, face in known) / count,
-    }
-    if drawn.strangers:
-        shares["strangers_named_%"] = sum(bool(f and f.person) for f in faces[count:]) / len(drawn.strangers)
-    return shares
+    found = faces_in(api, pictures, collection=collection, aligned=aligned)
+    return shares(drawn, [faces[0] if faces else None for faces in found])

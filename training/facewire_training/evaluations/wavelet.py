@@ -5,7 +5,6 @@ from __future__ import annotations
 import shutil
 import tempfile
 import time
-import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,13 +14,13 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from facewire import Engine, FacewireError, checks
+from facewire import Engine, checks
 from facewire.api import Api
 from facewire.cli import output
 from facewire.cli.options import Aligned, Json, Models, Server
-from facewire.errors import PICTURE_REASONS
 from facewire_training import datasets
 from facewire_training.evaluations import Data, central, faces_in, percent, served
+from facewire_training.evaluations.identifying import collection_of, shares
 from facewire_training.evaluations.splits import Split, split
 from facewire_wavelet.recognizer import WaveletAdaBoost
 
@@ -55,7 +54,7 @@ def evaluate(
             with _sample(data, people, seed) as folder:
                 drawn = split(folder, seed, enrolled, strangers)
                 for recognizer in (WaveletAdaBoost.name, None)[: 1 + default]:
-                    with _collection(api, recognizer, drawn, aligned) as name:
+                    with collection_of(api, recognizer, drawn, aligned) as name:
                         trials[recognizer].append((_times if speed else _shares)(api, name, drawn, aligned))
     rows = [
         {
@@ -91,35 +90,10 @@ def _sample(data: Path, people: int | None, seed: int) -> Iterator[Path]:
         yield Path(folder)
 
 
-@contextmanager
-def _collection(api: Api, recognizer: str | None, drawn: Split, aligned: bool) -> Iterator[str]:
-    name = api.create_collection(f"eval-{uuid.uuid4().hex}", recognizer=recognizer).name
-    try:
-        for photo in output.progress(drawn.enrolled, len(drawn.enrolled), "Enrolling"):
-            try:
-                api.enroll(name, photo.label, photo.path, aligned=aligned)
-            except FacewireError as error:
-                if error.reason not in PICTURE_REASONS:
-                    raise
-                output.complain(error, photo.path.name)
-        yield name
-    finally:
-        api.delete_collection(name)
-
-
 def _shares(api: Api, collection: str, drawn: Split, aligned: bool) -> dict[str, float]:
-    paths, count = [photo.path for photo in drawn.probes + drawn.strangers], len(drawn.probes)
+    paths = [photo.path for photo in drawn.probes + drawn.strangers]
     found = zip(faces_in(api, paths, collection=collection, aligned=aligned), paths, strict=True)
-    faces = [central(*each) for each in found]
-    known = [(photo.label, face) for photo, face in zip(drawn.probes, faces[:count], strict=True) if face]
-    shares = {
-        "rank_1_%": sum(face.candidates[0].person == label for label, face in known) / count,
-        "named_rightly_%": sum(face.person == label for label, face in known) / count,
-        "named_wrongly_%": sum(face.person not in (label, None) for label, face in known) / count,
-    }
-    if drawn.strangers:
-        shares["strangers_named_%"] = sum(bool(f and f.person) for f in faces[count:]) / len(drawn.strangers)
-    return {name: percent(share) for name, share in shares.items()}
+    return {name: percent(share) for name, share in shares(drawn, [central(*each) for each in found]).items()}
 
 
 def _times(api: Api, collection: str, drawn: Split, aligned: bool) -> dict[str, float]:

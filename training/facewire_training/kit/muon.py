@@ -1,53 +1,59 @@
-"""Muon (Jordan et al. 2024), which gets much further than Adam in a short run.
-
-PyTorch's own takes only matrices, so it can train neither convolutions nor a whole network.
-"""
+"""Muon (Jordan et al. 2024) for weights, and Adam for the rest, as the one optimiser that the loop takes."""
 
 from __future__ import annotations
 
-import torch
-from torch import Tensor, nn
+from collections.abc import Sequence
+from typing import Any
 
-_ITERATIONS = 5
-_POLYNOMIAL = 3.4445, -4.7750, 2.0315
+import torch
+from torch import Tensor
+
+_ADAM_SIZE = 0.2  # The usual root mean square of Adam's update, so that one learning rate serves both.
 
 
 class Muon(torch.optim.AdamW):
-    """Muon for the weights of convolutions and linear layers, and AdamW for the rest, at one rate."""
+    """Each of `weights` moves along its momentum with all singular values made about equal.
 
-    def __init__(self, network: nn.Module, rate: float, weight_decay: float) -> None:
-        layers = (layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear))
-        self._weights = [layer.weight for layer in layers]
-        others = [each for each in network.parameters() if all(each is not w for w in self._weights)]
-        groups: list[dict[str, object]] = [
-            {"params": self._weights, "weight_decay": weight_decay},
-            {"params": others},
-        ]
+    A vector among them counts as one row, and does not decay.
+    """
+
+    def __init__(
+        self,
+        weights: Sequence[Tensor],
+        others: Sequence[Tensor],
+        rate: float,
+        decay: float,
+        momentum: float = 0.95,
+        dtype: torch.dtype = torch.float32,
+    ) -> None:
+        groups: list[dict[str, Any]] = [{"params": weights, "weight_decay": decay}, {"params": others}]
         super().__init__(groups, rate, weight_decay=0)
+        for weight in weights:  # Adam loads no state that lacks a step.
+            self.state[weight] = {"momentum": torch.zeros_like(weight), "step": torch.zeros(())}
+        self._momentum, self._dtype = momentum, dtype
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         group = self.param_groups[0]
-        for weight in self._weights:
-            assert weight.grad is not None
-            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-            self.state[weight].setdefault("step", torch.zeros(()))  # AdamW looks for it when it resumes.
-            momentum.lerp_(weight.grad, 0.05)
-            update = _orthogonal(weight.grad.lerp(momentum, 0.95).flatten(1))
-            size = 0.2 * max(update.shape) ** 0.5  # That of a step of Adam's.
-            weight.mul_(1 - group["lr"] * group["weight_decay"])
-            weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * size)
-            weight.grad = None  # So that AdamW leaves it alone.
+        for weight in group["params"]:
+            momentum = self.state[weight]["momentum"]
+            momentum.lerp_(weight.grad, 1 - self._momentum)
+            ahead = torch.atleast_2d(weight.grad.lerp(momentum, self._momentum))
+            direction = _orthogonal(ahead.flatten(1).to(self._dtype))
+            if weight.ndim > 1:
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
+            size = _ADAM_SIZE * max(direction.shape) ** 0.5
+            weight.sub_(direction.reshape(weight.shape), alpha=group["lr"] * size)
+            weight.grad = None  # So Adam passes it over.
         super().step()
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
-    """About the nearest matrix whose singular values are all one, by Newton–Schulz iteration."""
-    if len(matrix) > matrix.shape[1]:
+    """Five Newton–Schulz steps towards the nearest matrix with orthonormal rows or columns."""
+    if matrix.shape[0] > matrix.shape[1]:
         return _orthogonal(matrix.T).T
-    a, b, c = _POLYNOMIAL
-    x: Tensor = matrix / (torch.linalg.matrix_norm(matrix) + 1e-12)
-    for _ in range(_ITERATIONS):
+    x: Tensor = matrix / (matrix.norm() + 1e-7)
+    for _ in range(5 if len(x) > 1 else 0):
         gram = x @ x.T
-        x = a * x + (b * gram + c * gram @ gram) @ x
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
     return x

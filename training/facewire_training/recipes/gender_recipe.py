@@ -15,8 +15,8 @@ from torch.nn import functional
 from facewire.types import Array
 from facewire_training.kit import losses, options
 from facewire_training.kit.loop import Recipe, Run, Step, fit
+from facewire_training.kit.muon import Muon
 from facewire_training.recipes.gender_data import Source
-from facewire_training.recipes.gender_muon import Muon
 from facewire_training.recipes.gender_network import GenderNetwork
 from facewire_training.recipes.gender_presets import Settings
 from facewire_training.recipes.gender_teacher import Lesson
@@ -83,7 +83,7 @@ class GenderRecipe(Recipe):
         others: list[Tensor] = []
         for each in trained:
             (weights if each.ndim > 1 and len(each) > 2 else others).append(each)
-        return Muon(weights, others, rate, _DECAY, torch.bfloat16 if self._bfloat16 else torch.float32)
+        return Muon(weights, others, rate, _DECAY, 0.9, torch.bfloat16 if self._bfloat16 else torch.float32)
 
     def schedule(self, done: float) -> float:
         return 1 if self._settings.optimizer == "sgd" else super().schedule(done)

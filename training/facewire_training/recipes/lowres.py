@@ -81,7 +81,9 @@ def train(
             lessons.embeddings[held_out[:_MOST_VALIDATED]],
         )
         with torch.no_grad():
-            restored = torch.cat([recipe.network(part) for part in torch.split(torch.tensor(small), _CHUNK)]).numpy()
+            restored = torch.cat(
+                [recipe.network(part) for part in torch.split(torch.tensor(small), _CHUNK)]
+            ).numpy()
         for kind, faces in (("enlarged", small[..., :3]), ("restored", restored)):
             cosine = torch.linalg.vecdot(_embed(judge, faces, precision), truth).mean().item()
             results[f"teacher_cosine_at_{side}_{kind}"] = round(cosine, 3)

@@ -100,7 +100,9 @@ class LowresRecipe(Recipe):
         return loss + _IDENTITY * losses.distillation(embeddings, targets) + _NAMING * naming
 
     def optimizer(self) -> torch.optim.Optimizer:
-        return Muon(self.network, self._rate, 0.03)
+        weights = [each.weight for each in self.modules() if isinstance(each, nn.Conv2d | nn.Linear)]
+        others = [each for each in self.parameters() if all(each is not weight for weight in weights)]
+        return Muon(weights, others, self._rate, 0.03)
 
     def schedule(self, done: float) -> float:
         """The teacher's gradients are far noisier than the pixels', so they get a lower rate."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -109,7 +108,7 @@ def train(
 def _general(
     data: Path, teacher: Path | None, detector: Path | None, pace: _Pace, start: Run
 ) -> _Trained | None:
-    pictures, credit, terms = _source(data)
+    pictures, credit, terms = datasets.people(data)
     people = np.unique([picture.label for picture in pictures], return_inverse=True)[1]
     if not people.any():
         raise checks.invalid("Training needs pictures of two people or more.")
@@ -165,17 +164,6 @@ def _paper(data: Path, enrolled: int, pace: _Pace, start: Run) -> _Trained | Non
         f"taken whole. The results are rank-1 on their other {len(truth)} photos."
     )
     return _Trained(path, account, _OWN_TERMS, results)
-
-
-def _source(folder: Path) -> tuple[list[datasets.Labelled], str, str]:
-    """The pictures, their credit and their terms."""
-    if flat := [path for path in sorted(folder.glob("*.jpg")) if re.fullmatch(r"\d+_\d+", path.stem)]:
-        return (
-            [datasets.Labelled(path, path.stem.split("_")[0]) for path in flat],
-            "CelebA (Liu, Luo, Wang and Tang 2015), or a sample of it.",
-            "CelebA is for non-commercial research only. For any other use, retrain on your own data.",
-        )
-    return datasets.labelled(folder), f"The folder `{folder.resolve().name}`.", _OWN_TERMS
 
 
 def _nearest(vectors: Floats, people: Array) -> float:

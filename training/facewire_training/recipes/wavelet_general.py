@@ -20,8 +20,8 @@ from facewire.types import Array, Floats, Pixels
 from facewire_training.kit import augment, losses
 from facewire_training.kit.crops import Crops
 from facewire_training.kit.loop import Recipe, Step
+from facewire_training.kit.muon import Muon
 from facewire_training.recipes.wavelet_network import DIMENSIONS, ResNet14, Shape
-from facewire_training.recipes.wavelet_optimizer import Muon
 
 SHAPE = Shape(trim=8, height=48, width=48, stride=2, channels=48)
 
@@ -63,7 +63,7 @@ class GeneralRecipe(Recipe):
         return loss if targets is None else losses.distillation(features, targets) + 0.1 * loss
 
     def optimizer(self) -> torch.optim.Optimizer:
-        return Muon(self, self._rate)
+        return Muon([each for each in self.parameters() if each.requires_grad], [], self._rate, 0.1)
 
     def schedule(self, done: float) -> float:
         return min(0.05 + done / 0.02, 1) * (1 - done)
