@@ -2,6 +2,7 @@
 PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 GENERATED := engine/facewire/v1
 # Programs for `make lint` and `make test-all`, each as PROGRAM:CONDA-FORGE-PACKAGE.
 LINT_TOOLS := buf:buf
@@ -25,11 +26,11 @@ demo: .venv/demo.installed
 	$(BIN)/python examples/demo.py $(if $(MODELS),--models "$(MODELS)")
 
 test: .venv/test.installed
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(PYTEST) $(PYTEST_ARGS)
 
 test-all: .venv/test.installed
 	$(call GET,$(TEST_TOOLS))
-	$(BIN)/pytest -p strict -m '' $(PYTEST_ARGS)
+	$(PYTEST) -p strict -m '' $(PYTEST_ARGS)
 
 lint: .venv/lint.installed
 	$(call GET,$(LINT_TOOLS))

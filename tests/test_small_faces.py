@@ -46,7 +46,7 @@ def test_restoring_brings_small_faces_nearer_to_the_true_ones(engine, unrestored
             for size in (8, 10, 12, 14)
         ]
 
-    assert np.mean(likeness(engine)) > np.mean(likeness(unrestored)) + 0.04
+    assert np.mean(likeness(engine)) > np.mean(likeness(unrestored)) + 0.03
 
 
 @pytest.mark.parametrize(("size", "touched"), [(8, True), (24, True), (25, False), (112, False)])

@@ -21,6 +21,9 @@ from facewire.v1 import recognition_pb2 as recognition
 
 _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
+    # Without pings, a stream to a server that has vanished would wait for ever.
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.http2.max_pings_without_data", 0),
     ("grpc.max_reconnect_backoff_ms", 2000),
     ("grpc.use_local_subchannel_pool", 1),  # A new client does not inherit an old one's wait to reconnect.
 ]

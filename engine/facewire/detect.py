@@ -11,26 +11,18 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from facewire import align, yunet
+from facewire import align, tiling, yunet
 from facewire.images import Picture
 from facewire.plugin import Network
 from facewire.runtime import Runtime
 from facewire.stages import timed
+from facewire.tiling import GRAIN, Tile
 from facewire.types import Box, Floats, Pixels, Point
 from facewire.yunet import Sighting
-
-SEARCH_PIXELS = 3_300_000
-"""Larger pictures are searched at a half, a quarter or an eighth of their size."""
-
-_TILE = 640  # Small enough for the processor's cache, and it bounds memory.
-GRAIN = 128  # Tiles come in few shapes, since each shape costs a runtime time and memory to set up.
-_OVERLAP = 64
-_LARGEST = 256  # The search at one scale misses faces much wider than this.
 
 PROMISING = 0.75  # Worth a third look.
 _CONFIRMED = 0.83  # A face.
@@ -79,14 +71,6 @@ class Hit(NamedTuple):
     """Whether it can do without a second look."""
 
 
-class Tile(NamedTuple):
-    """A square of `GRAIN` pixels in the picture reduced by `factor`."""
-
-    factor: int
-    x: int
-    y: int
-
-
 class Detector:
     def __init__(self, runtime: Runtime, network: Network) -> None:
         self._runtime = runtime
@@ -99,12 +83,12 @@ class Detector:
 
     def search(self, picture: Picture) -> list[Hit]:
         """What shows anywhere, at any scale."""
-        return [hit for factor in factors(picture) for hit in self._search(picture, factor)]
+        return [hit for factor in tiling.factors(picture) for hit in self._search(picture, factor)]
 
     def search_tiles(self, picture: Picture, tiles: Sequence[Tile]) -> list[Hit]:
         """What shows in a few small squares, which run as one batch."""
         parts = [picture.reduced(factor)[y : y + GRAIN, x : x + GRAIN] for factor, x, y in tiles]
-        seen = zip(tiles, self._run(_padded(parts, GRAIN, GRAIN)), strict=True) if tiles else ()
+        seen = zip(tiles, self._run(tiling.padded(parts, GRAIN, GRAIN)), strict=True) if tiles else ()
         return [
             Hit(face.moved(factor, complex(x, y) * factor), False)
             for (factor, x, y), faces in seen
@@ -117,10 +101,10 @@ class Detector:
         if factor == 1 and (longest := max(pixels.shape[:2])) <= GRAIN:
             zoom = min(max(GRAIN // longest, 2), 4)  # It costs little, as a tile would be mostly empty.
             pixels, scale = align.resize(pixels, picture.width * zoom, picture.height * zoom), 1 / zoom
-        alone = max(pixels.shape) <= _TILE
-        for top, height, lefts, width in _tiling(*pixels.shape[:2]):
+        alone = max(pixels.shape) <= tiling.LARGEST_TILE
+        for top, height, lefts, width in tiling.rows(*pixels.shape[:2]):
             parts = [pixels[top : top + height, left : left + width] for left in lefts]
-            for left, faces in zip(lefts, self._run(_padded(parts, height, width)), strict=True):
+            for left, faces in zip(lefts, self._run(tiling.padded(parts, height, width)), strict=True):
                 for face in filter(partial(_worth_a_look, factor=factor), faces):
                     x, y = face.centre.real, face.centre.imag
                     uncut = alone or min(x, y, width - x, height - y) > 0.6 * face.height
@@ -139,7 +123,7 @@ class Detector:
 
     def look(self, picture: Picture, places: Sequence[tuple[Sighting, float]]) -> list[Sighting | None]:
         """Look at where each face should be, at a good size and turned by so many radians."""
-        middle, finest = complex(_WINDOW, _WINDOW) / 2, next(factors(picture))
+        middle, finest = complex(_WINDOW, _WINDOW) / 2, next(tiling.factors(picture))
         squares = [_window(*place) for place in places]
         windows = np.stack([align.cut(picture, *square, _WINDOW, finest) for square in squares])
         answers = []
@@ -190,43 +174,6 @@ class Detector:
 
     def _run(self, batch: Pixels) -> list[list[Sighting]]:
         return yunet.read(self._runtime.run(self._network, batch))
-
-
-def factors(picture: Picture) -> Iterator[int]:
-    """The reductions to search: the finest that is affordable, down to one where any face would fit."""
-    factor = 1
-    while picture.width * picture.height > SEARCH_PIXELS * factor**2:
-        factor *= 2
-    yield factor
-    while min(picture.width, picture.height) > _LARGEST * factor:
-        factor *= 4
-        yield factor
-
-
-def tile_at(x: float, y: float, factor: int, picture: Picture) -> Tile:
-    """The tile that is centred as near to a point of the reduced picture as its edges allow."""
-    height, width = picture.reduced(factor).shape[:2]
-    left, top = (max(min(int(at) - GRAIN // 2, side - GRAIN), 0) for at, side in ((x, width), (y, height)))
-    return Tile(factor, left, top)
-
-
-def _tiling(height: int, width: int) -> Iterator[tuple[int, int, list[int], int]]:
-    """Overlapping tiles that cover a picture, in runs of one shape: top, height, left edges and width."""
-    for top, tile_height in _spans(height):
-        for tile_width, run in groupby(_spans(width), lambda span: span[1]):
-            yield top, tile_height, [left for left, _ in run], tile_width
-
-
-def _spans(length: int) -> list[tuple[int, int]]:
-    starts = range(0, max(length - _OVERLAP, 1), _TILE - _OVERLAP)
-    return [(start, min(math.ceil((length - start) / GRAIN) * GRAIN, _TILE)) for start in starts]
-
-
-def _padded(parts: Sequence[Pixels], height: int, width: int) -> Pixels:
-    batch = np.zeros((len(parts), height, width, 3), np.uint8)
-    for tile, part in zip(batch, parts, strict=True):
-        tile[: part.shape[0], : part.shape[1]] = part
-    return batch
 
 
 def _worth_a_look(face: Sighting, factor: int) -> bool:

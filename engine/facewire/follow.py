@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from facewire import detect, yunet
-from facewire.detect import Detection, Detector, Hit, Tile
+from facewire import detect, tiling, yunet
+from facewire.detect import Detection, Detector, Hit
 from facewire.images import Picture
 from facewire.motion import Changes
 from facewire.stages import timed
+from facewire.tiling import Tile
 from facewire.yunet import Sighting
 
 _SEARCH_EVERY = 3  # Frames.
@@ -94,9 +95,9 @@ class Follower:
 
 def _around(face: Sighting, picture: Picture) -> Tile:
     """A tile that shows the face's surroundings."""
-    factor = max(2 ** int(face.width / _WIDEST_IN_TILE).bit_length(), next(detect.factors(picture)))
+    factor = max(2 ** int(face.width / _WIDEST_IN_TILE).bit_length(), next(tiling.factors(picture)))
     middle = face.centre / factor
-    return detect.tile_at(middle.real, middle.imag, factor, picture)
+    return tiling.tile_at(middle.real, middle.imag, factor, picture)
 
 
 def _same_place(a: Sighting, b: Sighting) -> bool:

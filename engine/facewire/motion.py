@@ -5,9 +5,9 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from facewire import detect
-from facewire.detect import GRAIN, Tile
+from facewire import tiling
 from facewire.images import Picture
+from facewire.tiling import GRAIN, Tile
 from facewire.types import Array
 
 _THUMBNAIL = 4  # Changes are sought at this reduction of the finest picture that is searched.
@@ -32,7 +32,7 @@ class Changes:
 
     def tiles(self, picture: Picture) -> list[Tile] | None:
         """What to search now, or None if searching everything costs no more."""
-        factors = list(detect.factors(picture))
+        factors = list(tiling.factors(picture))
         shrink = _THUMBNAIL * factors[0]
         now = cv2.cvtColor(picture.reduced(shrink), cv2.COLOR_BGR2GRAY)
         self._searches += 1
@@ -52,7 +52,7 @@ class Changes:
 
         cells = _cells(self._new)
         tiles = [
-            detect.tile_at(*middle, factor, picture)
+            tiling.tile_at(*middle, factor, picture)
             for factor in factors
             for middle in _cover(cells, _CELL * shrink / factor)
         ]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from facewire import decide, detect, images
+from facewire import decide, detect, images, tiling
 from facewire.detect import Hit
 from facewire.embed import Encoder, FrameFaces
 from facewire.follow import Follower, Scout
@@ -148,7 +148,7 @@ class Video:
 
 def _decode(image: Payload, _: FrameResult) -> Picture:
     picture = images.decode(image)
-    picture.reduced(next(detect.factors(picture)))
+    picture.reduced(next(tiling.factors(picture)))
     return picture
 
 

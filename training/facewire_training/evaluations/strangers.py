@@ -85,7 +85,7 @@ def _trial(
     probes = [shuffled[person][-1] for person in members + strangers]
     found = zip(faces_in(api, probes, collection=collection), probes, strict=True)
     faces = [central(seen, path) for seen, path in found]
-    names = {"whole": [face and face.person for face in faces]}
+    names = {"whole": [face.person if face else None for face in faces]}
     for size in sizes:
         small = {i: shrinking.small(probes[i], face, size) for i, face in enumerate(faces) if face}
         answers = dict(

@@ -54,3 +54,11 @@ class Checkpoint:
                 f"{self._path} is damaged, or not a checkpoint of this recipe. Delete it to start again."
             )
             raise FacewireError(Reason.BAD_MODEL, message) from error
+
+
+def saved_part(path: Path, name: str) -> dict[str, torch.Tensor]:
+    """One part's state, to begin another run with."""
+    try:
+        return dict(torch.load(path, map_location="cpu", weights_only=True)["parts"][name])
+    except Exception as error:
+        raise FacewireError(Reason.BAD_MODEL, f"{path} is damaged, or not a checkpoint.") from error

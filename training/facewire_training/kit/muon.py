@@ -38,8 +38,10 @@ class Muon(torch.optim.AdamW):
         for weight in group["params"]:
             momentum = self.state[weight]["momentum"]
             momentum.lerp_(weight.grad, 1 - self._momentum)
-            ahead = torch.atleast_2d(weight.grad.lerp(momentum, self._momentum))
-            direction = _orthogonal(ahead.flatten(1).to(self._dtype))
+            ahead = weight.grad.lerp(momentum, self._momentum).reshape(
+                len(weight) if weight.ndim > 1 else 1, -1
+            )
+            direction = _orthogonal(ahead.to(self._dtype))
             if weight.ndim > 1:
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
             size = _ADAM_SIZE * max(direction.shape) ** 0.5

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +26,7 @@ from facewire_training.kit.crops import Aligner
 from facewire_training.kit.export import export, normalised
 from facewire_training.kit.loop import Run, fit
 from facewire_training.recipes import lowres_damage as damage
-from facewire_training.recipes.lowres_recipe import Judge, Lessons, LowresRecipe
+from facewire_training.recipes.lowres_recipe import Judge, Lessons, LowresRecipe, Settings
 
 _HELD_OUT = 25
 """One person in this many is kept from training."""
@@ -50,6 +51,13 @@ def train(
     steps: Annotated[int, typer.Option(min=1)] = 10_000,
     batch_size: Annotated[int, typer.Option(min=2, help="Over all processes together.")] = 32,
     learning_rate: Annotated[float, typer.Option(min=0)] = 1e-2,
+    harsh: Annotated[float, typer.Option(min=0, max=1, help="Scales the share of damaged faces.")] = 1,
+    start: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", exists=True, dir_okay=False, help="An earlier run's checkpoint to go on from."
+        ),
+    ] = None,
     detector: options.Detector = None,
     seed: options.Seed = 0,
     device: options.Device = "auto",
@@ -64,11 +72,12 @@ def train(
     sharp, judge = crops.pixels[:, _INNER, _INNER], Judge(teacher)
     lessons = Lessons(crops.pixels, people, _embed(judge, sharp, precision), rows)
 
-    settings = {"steps": steps, "batch_size": batch_size, "learning_rate": learning_rate}
+    chosen = Settings(steps, batch_size, learning_rate, harsh, start)
+    settings = asdict(chosen) | {"start": start and f"checkpoint {files.sha256(start)[:16]}"}
     labels = hashlib.sha256(people.tobytes()).hexdigest()[:16]
     config = {**settings, "pictures": crops.digest, "people": labels, "teacher": files.sha256(teacher)}
     run = Run(out, steps, config, seed, device, precision)
-    recipe = fit(lambda: LowresRecipe(lessons, teacher, steps, batch_size, learning_rate), run)
+    recipe = fit(lambda: LowresRecipe(lessons, teacher, chosen), run)
     if recipe is None:
         return
 

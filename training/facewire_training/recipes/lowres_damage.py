@@ -28,8 +28,11 @@ class Example(NamedTuple):
     """How many real pixels lie along the side of `small`."""
 
 
-def example(source: Pixels, random: np.random.Generator) -> Example:
-    """`source` is an aligned face with `MARGIN`. Both crops are 112×112, and show the same square."""
+def example(source: Pixels, harsh: float, random: np.random.Generator) -> Example:
+    """`source` is an aligned face with `MARGIN`. Both crops are 112×112, and show the same square.
+
+    `harsh`, from 0 to 1, scales the share of faces that are more than merely shrunk.
+    """
     if random.random() < 0.5:
         source = cast(Pixels, cv2.flip(source, 1))
     if random.random() < 0.08:
@@ -38,15 +41,17 @@ def example(source: Pixels, random: np.random.Generator) -> Example:
         contrast = random.uniform(0.6, 1.1)
         light = random.uniform(0, 128) * (1 - contrast)
         source = cast(Pixels, cv2.addWeighted(source, contrast, source, 0, light))
-    return (_cropped if random.random() < 0.6 else _far)(Picture(source), random)
+    if random.random() < 1 - 0.4 * harsh:
+        return _cropped(Picture(source), harsh, random)
+    return _far(Picture(source), random)
 
 
-def _cropped(source: Picture, random: np.random.Generator) -> Example:
+def _cropped(source: Picture, harsh: float, random: np.random.Generator) -> Example:
     """A face that someone else has cut out, and sends with `aligned=True`."""
     side = round(_between(7.5, 16, random) if random.random() < 0.5 else _between(7.5, 25, random))
     error = 0.3 if random.random() < 0.8 else 1.5
     sharp = align.cut(source, *_square(error, random), CROP_SIZE)
-    small = _filmed(sharp, side, random) if random.random() < 0.4 else align.resize(sharp, side, side)
+    small = _filmed(sharp, side, random) if random.random() < 0.4 * harsh else align.resize(sharp, side, side)
     return Example(align.fit(Picture(small), CROP_SIZE), sharp, side)
 
 

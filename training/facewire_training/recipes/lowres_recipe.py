@@ -13,7 +13,7 @@ from torch.nn import functional
 from facewire.align import CROP_SIZE
 from facewire.types import Array, Pixels
 from facewire_lowres.restorer import with_sides
-from facewire_training.kit import losses
+from facewire_training.kit import checkpoint, losses
 from facewire_training.kit.export import normalised
 from facewire_training.kit.loop import Recipe, Step
 from facewire_training.kit.muon import Muon
@@ -55,11 +55,21 @@ class Lessons:
     """Those to train on."""
 
 
+@dataclass(frozen=True)
+class Settings:
+    steps: int
+    batch_size: int
+    learning_rate: float
+    harsh: float
+    start: Path | None
+    """A checkpoint whose network is trained further, with the teacher from the first step."""
+
+
 class LowresRecipe(Recipe):
     centres: Tensor
     face: Tensor
 
-    def __init__(self, lessons: Lessons, teacher: Path, steps: int, batch_size: int, rate: float) -> None:
+    def __init__(self, lessons: Lessons, teacher: Path, settings: Settings) -> None:
         super().__init__()
         self.network, self.judge = RestorerNetwork(), Judge(teacher)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -72,15 +82,18 @@ class LowresRecipe(Recipe):
         across = torch.linspace(-1, 1, CROP_SIZE)
         face = 0.25 + torch.exp(-((across / 0.6) ** 2) - ((across[:, None] - 0.2) / 0.7) ** 2)
         self.register_buffer("face", face / face.mean(), persistent=False)
-        self._lessons, self._steps, self._batch_size, self._rate = lessons, steps, batch_size, rate
+        if settings.start:
+            self.load_state_dict(checkpoint.saved_part(settings.start, "recipe"))
+        self._lessons, self._settings = lessons, settings
+        self._opening = 0 if settings.start else _PIXELS_ONLY
         self._pixels_only, self._shift = True, (0, 0)
 
     def batch(self, step: Step) -> tuple[Array, Array, Tensor, Array]:
         lessons = self._lessons
-        rows = lessons.rows[step.rows(len(lessons.rows), self._batch_size)]
-        examples = [damage.example(lessons.sources[row], step.random) for row in rows]
+        rows = lessons.rows[step.rows(len(lessons.rows), self._settings.batch_size)]
+        examples = [damage.example(lessons.sources[row], self._settings.harsh, step.random) for row in rows]
         small, sharp, sides = map(np.array, zip(*examples, strict=True))
-        self._pixels_only = step.index < _PIXELS_ONLY * self._steps
+        self._pixels_only = step.index < self._opening * self._settings.steps
         self._shift = tuple(step.random.integers(-_SHIFT, _SHIFT + 1, 2).tolist())
         return with_sides(small, sides), sharp, self._targets[rows], lessons.people[rows]
 
@@ -102,8 +115,10 @@ class LowresRecipe(Recipe):
     def optimizer(self) -> torch.optim.Optimizer:
         weights = [each.weight for each in self.modules() if isinstance(each, nn.Conv2d | nn.Linear)]
         others = [each for each in self.parameters() if all(each is not weight for weight in weights)]
-        return Muon(weights, others, self._rate, 0.03)
+        return Muon(weights, others, self._settings.learning_rate, 0.03)
 
     def schedule(self, done: float) -> float:
         """The teacher's gradients are far noisier than the pixels', so they get a lower rate."""
-        return min(0.05 + done / 0.01, 1) if done < _PIXELS_ONLY else 0.5 * (1 - done) / (1 - _PIXELS_ONLY)
+        return min(0.05 + done / 0.01, 1) * (
+            1 if done < self._opening else 0.5 * (1 - done) / (1 - self._opening)
+        )
