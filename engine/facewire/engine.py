@@ -155,7 +155,8 @@ class Engine(Api):
         stages = (
             Video(self.pipeline, options, plan, search).stages if video else [partial(self._answer, options)]
         )
-        window = self.cores + len(stages) - 1 if live else 4 * self._breadth
+        # A video's frames differ much in cost, so more of them must be under way to keep the cores busy.
+        window = self.cores + len(stages) - 1 if live else (7 if video else 4) * self._breadth
         session = Session(stages, Lane(self.workers), window, live)
         with self._lock:
             self._sessions.add(session)
