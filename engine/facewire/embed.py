@@ -51,7 +51,7 @@ class Embedder:
         crops = faces.crops() if landmarks is None else _frozen(align.crop(faces.picture, landmarks)[None])
         for restorer in self.restorers:
             crops = answers.restored(restorer, crops, faces)
-        return _unit(self.runtime.run(self.models.embedder, _to_rgb(crops))[0])
+        return _unit(self.runtime.run(self.models.embedder, to_rgb(crops))[0])
 
 
 class ReferenceFaces:
@@ -104,7 +104,7 @@ class FrameFaces:
         key = size, margin, order
         if key not in self._crops:
             if order == "rgb":
-                crops = _to_rgb(self.crops(size, margin=margin))
+                crops = to_rgb(self.crops(size, margin=margin))
             elif self.aligned:
                 crops = align.fit(self.picture, size, margin)[None]
             else:
@@ -184,7 +184,7 @@ def _unit(outputs: Array) -> Floats:
     return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors))[:, None], np.float32)
 
 
-def _to_rgb(crops: Pixels) -> Pixels:
+def to_rgb(crops: Pixels) -> Pixels:
     column = cv2.cvtColor(crops.reshape(-1, *crops.shape[2:]), cv2.COLOR_BGR2RGB)
     return np.asarray(column, np.uint8).reshape(crops.shape)
 

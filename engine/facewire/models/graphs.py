@@ -7,6 +7,7 @@ picture. The detector takes BGR and gives a grid for each of its strides, shaped
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,25 +16,33 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_h
 
 from facewire.types import Array
 
+Scaling = tuple[float, float] | Array
+"""What is taken from a pixel, and what it is then divided by: for all channels, or for each."""
+
 
 def detector(path: Path) -> bytes:
     """YuNet, for any picture whose sides are multiples of 32."""
     model = onnx.load(path)
     graph = model.graph
+    if _takes_pixels(graph):
+        return bytes(model.SerializeToString())
     weights = _float_weights(graph)
     _join_heads(graph, weights)
-    _take_pixels(graph, weights, ["height", "width"], scale=False)
+    _take_pixels(graph, weights, ["height", "width"], None)
     return _finish(model, weights)
 
 
-def embedder(path: Path) -> bytes:
-    """SFace, or any ArcFace-style network that takes 112×112 RGB floats."""
+def embedder(path: Path, scaling: Scaling = (127.5, 127.5), also: Sequence[str] = ()) -> bytes:
+    """SFace, or any ArcFace-style network that takes 112×112 RGB floats. `also` names more values to give."""
     model = onnx.load(path)
     graph = model.graph
+    graph.output.extend(map(helper.make_empty_tensor_value_info, also))
+    if _takes_pixels(graph):
+        return bytes(model.SerializeToString())
     weights = _float_weights(graph)
-    # Networks that come from MXNet begin by scaling 0–255 themselves. The others expect −1 to 1.
+    # Networks that come from MXNet begin by scaling 0–255 themselves.
     scales_itself = any(node.op_type in ("Sub", "Mul", "Div") for node in graph.node[:2])
-    _take_pixels(graph, weights, [112, 112], scale=not scales_itself)
+    _take_pixels(graph, weights, [112, 112], None if scales_itself else scaling)
     graph.output[0].type.tensor_type.shape.dim[0].dim_param = "batch"
     return _finish(model, weights)
 
@@ -42,6 +51,11 @@ def expanded(path: Path) -> bytes:
     """The file with float weights and no other change, which is how OpenCV can run it."""
     model = onnx.load(path)
     return _finish(model, _float_weights(model.graph))
+
+
+def _takes_pixels(graph: GraphProto) -> bool:
+    """What `facewire train` writes is in this form already."""
+    return graph.input[0].type.tensor_type.elem_type == TensorProto.UINT8
 
 
 def _float_weights(graph: GraphProto) -> dict[str, Array]:
@@ -94,13 +108,13 @@ def _join_heads(graph: GraphProto, weights: dict[str, Array]) -> None:
         graph.output.append(helper.make_tensor_value_info(grid, TensorProto.FLOAT, shape))
 
 
-def _take_pixels(graph: GraphProto, weights: dict[str, Array], sides: list[str | int], scale: bool) -> None:
-    """Replace the float, channels-first input by uint8 pixels, scaled to between −1 and 1 if asked."""
+def _take_pixels(graph: GraphProto, weights: dict[str, Array], sides: list[str | int], scaling: Scaling | None) -> None:
+    """Replace the float, channels-first input by uint8 pixels."""
     nodes = [helper.make_node("Cast", ["pixels"], ["pixels.float"], to=TensorProto.FLOAT)]
-    if scale:
-        weights["pixels.middle"] = np.array(127.5, np.float32)
+    if scaling is not None:
+        weights["pixels.middle"], weights["pixels.spread"] = np.array(scaling, np.float32)
         nodes.append(helper.make_node("Sub", ["pixels.float", "pixels.middle"], ["pixels.centred"]))
-        nodes.append(helper.make_node("Div", ["pixels.centred", "pixels.middle"], ["pixels.scaled"]))
+        nodes.append(helper.make_node("Div", ["pixels.centred", "pixels.spread"], ["pixels.scaled"]))
     nodes.append(helper.make_node("Transpose", nodes[-1].output, [graph.input[0].name], perm=[0, 3, 1, 2]))
     for position, node in enumerate(nodes):
         graph.node.insert(position, node)

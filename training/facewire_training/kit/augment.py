@@ -12,9 +12,11 @@ from facewire import align, images
 from facewire.types import Array, Pixels
 
 
-def jittered(crop: Pixels, centre: complex, side: float, size: int, random: np.random.Generator) -> Pixels:
+def jittered(
+    crop: Pixels, centre: complex, side: float, size: int, random: np.random.Generator, amount: float = 1
+) -> Pixels:
     """A square of `crop` in `size` pixels: moved, turned and scaled a little, and mirrored half the time."""
-    x, y, zoom, turn = random.normal(0, (0.025 * side, 0.025 * side, 0.05, 0.06))
+    x, y, zoom, turn = random.normal(0, (0.025 * side, 0.025 * side, 0.05, 0.06)) * amount
     top = side * cmath.exp(complex(zoom, turn))
     square = align.cut(images.Picture(crop), centre + complex(x, y), top, size)
     return cast(Pixels, cv2.flip(square, 1)) if random.random() < 0.5 else square

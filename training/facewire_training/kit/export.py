@@ -26,16 +26,17 @@ HALF_TOLERANCE = 1e-2
 
 def normalised(pixels: Tensor) -> Tensor:
     """The first step of our networks: uint8 (n, height, width, channels) to channels first, −1 to 1."""
-    return (pixels.float() / 127.5 - 1).permute(0, 3, 1, 2)
+    return pixels.to(torch.float32, copy=True).div_(127.5).sub_(1).permute(0, 3, 1, 2)
 
 
-def export(network: nn.Module, samples: Array, path: Path, *, half: bool = False) -> None:
+def export(network: nn.Module, samples: Array, path: Path, *, half: bool = False, any_size: bool = False) -> None:
     """Write `network`, with a free batch axis, if the engine's runtime agrees with it on `samples`.
 
     `half` stores the weights as float16, which halves the file. They are still run in float32.
+    `any_size` frees the height and the width too.
     """
     batch = torch.tensor(samples)
-    data = _convert(network.eval(), batch, half)
+    data = convert(network.eval(), batch, half, any_size)
     tolerance = HALF_TOLERANCE if half else TOLERANCE
     with torch.no_grad():
         outputs = network(batch)
@@ -49,7 +50,7 @@ def export(network: nn.Module, samples: Array, path: Path, *, half: bool = False
     files.write_whole(path, data)
 
 
-def _convert(network: nn.Module, batch: Tensor, half: bool) -> bytes:
+def convert(network: nn.Module, batch: Tensor, half: bool = False, any_size: bool = False) -> bytes:
     for name in "torch.onnx", "onnxscript":
         logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
@@ -57,7 +58,7 @@ def _convert(network: nn.Module, batch: Tensor, half: bool) -> bytes:
             network,
             (torch.cat([batch[:1], batch[-1:]]),),  # An axis of length one would be fixed.
             input_names=["pixels"],
-            dynamic_shapes=[{0: "batch"}],
+            dynamic_shapes=[{0: "batch"} | ({1: "height", 2: "width"} if any_size else {})],
             opset_version=18,
             dynamo=True,
             verbose=False,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 _ADAM_SIZE = 0.2  # The usual root mean square of Adam's update, so that one learning rate serves both.
 
@@ -48,6 +48,12 @@ class Muon(torch.optim.AdamW):
             weight.sub_(direction.reshape(weight.shape), alpha=group["lr"] * size)
             weight.grad = None  # So Adam passes it over.
         super().step()
+
+
+def weights_and_others(module: nn.Module) -> tuple[list[Tensor], list[Tensor]]:
+    """The weights of its convolutions and linear layers, and its other parameters."""
+    weights = [each.weight for each in module.modules() if isinstance(each, nn.Conv2d | nn.Linear)]
+    return weights, [each for each in module.parameters() if all(each is not weight for weight in weights)]
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:

@@ -21,6 +21,9 @@ Detector = Annotated[
         metavar="FILE", exists=True, dir_okay=False, help="A YuNet file to align with. Default: the engine's."
     ),
 ]
+Steps = Annotated[int, typer.Option(min=1)]
+BatchSize = Annotated[int, typer.Option(min=2, help="Over all processes together.")]
+LearningRate = Annotated[float, typer.Option(min=0)]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 Device = Annotated[DeviceName, typer.Option(help="auto is CUDA where there is one.")]
 Precision = Annotated[PrecisionName, typer.Option(help="auto is mixed on CUDA, and float32 on a CPU.")]

@@ -25,8 +25,9 @@ from facewire_training.kit.card import write_card
 from facewire_training.kit.crops import Aligner
 from facewire_training.kit.export import export, normalised
 from facewire_training.kit.loop import Run, fit
+from facewire_training.kit.tutor import Tutor
 from facewire_training.recipes import lowres_damage as damage
-from facewire_training.recipes.lowres_recipe import Judge, Lessons, LowresRecipe, Settings
+from facewire_training.recipes.lowres_recipe import Lessons, LowresRecipe, Settings
 
 _HELD_OUT = 25
 """One person in this many is kept from training."""
@@ -69,7 +70,7 @@ def train(
     people = np.unique([picture.label for picture in pictures], return_inverse=True)[1]
     kept_out = people % _HELD_OUT == _HELD_OUT - 1
     rows, held_out = (np.flatnonzero(part & crops.found) for part in (~kept_out, kept_out))
-    sharp, judge = crops.pixels[:, _INNER, _INNER], Judge(teacher)
+    sharp, judge = crops.pixels[:, _INNER, _INNER], Tutor(teacher)
     lessons = Lessons(crops.pixels, people, _embed(judge, sharp, precision), rows)
 
     chosen = Settings(steps, batch_size, learning_rate, harsh, start)
@@ -122,7 +123,7 @@ def _shrunk(faces: Pixels, side: int) -> Pixels:
 
 
 @torch.no_grad()
-def _embed(judge: Judge, faces: Pixels, precision: options.PrecisionName) -> Tensor:
+def _embed(judge: Tutor, faces: Pixels, precision: options.PrecisionName) -> Tensor:
     starts = range(0, len(faces), _CHUNK)
     with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bfloat16"):
         parts = [

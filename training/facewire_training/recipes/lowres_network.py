@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from facewire.align import CROP_SIZE
 from facewire_training.kit.export import normalised
+from facewire_training.kit.layers import Residual, layer
 
 _PATCH = 4  # A small face has no detail finer than this, so the work is done on a coarser grid.
 _WIDTHS = (40, 64, 120)
@@ -20,20 +21,20 @@ class RestorerNetwork(nn.Module):
         super().__init__()
         fine, middle, coarse = _WIDTHS
         cells = CROP_SIZE // _PATCH
-        self.stem = _layer(4, fine, _PATCH, _PATCH)
-        self.down = nn.Sequential(_layer(fine, middle, 3, 2), _Place(middle, cells // 2), _Block(middle))
+        self.stem = layer(4, fine, _PATCH, _PATCH)
+        self.down = nn.Sequential(layer(fine, middle, 3, 2), _Place(middle, cells // 2), Residual(middle))
         self.bottom = nn.Sequential(
-            _layer(middle, coarse, 3, 2),
+            layer(middle, coarse, 3, 2),
             _Place(coarse, cells // 4),
-            _Block(coarse),
+            Residual(coarse),
             _Across(coarse, cells // 4),
-            _Block(coarse),
+            Residual(coarse),
             _Across(coarse, cells // 4),
             _enlarge(coarse, middle),
         )
-        self.up = nn.Sequential(_Block(middle), _Block(middle), _enlarge(middle, fine))
+        self.up = nn.Sequential(Residual(middle), Residual(middle), _enlarge(middle, fine))
         self.last = nn.Conv2d(fine, 3 * 2 * 2, 3, padding=1)
-        self.head = nn.Sequential(_Block(fine), self.last, nn.PixelShuffle(2))
+        self.head = nn.Sequential(Residual(fine), self.last, nn.PixelShuffle(2))
         nn.init.zeros_(self.last.weight)
 
     def restored(self, pixels: Tensor) -> Tensor:
@@ -50,24 +51,8 @@ class RestorerNetwork(nn.Module):
         return (self.restored(pixels) * 127.5 + 128).clamp(0, 255).permute(0, 2, 3, 1).to(torch.uint8)
 
 
-def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel % 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
-
-
 def _enlarge(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Conv2d(inputs, 4 * outputs, 1), nn.PixelShuffle(2))
-
-
-class _Block(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(_layer(width, width), nn.ReLU(inplace=True), _layer(width, width))
-        nn.init.constant_(self.layers.get_parameter("2.1.weight"), 0.2)
-
-    def forward(self, x: Tensor) -> Tensor:
-        change: Tensor = self.layers(x)
-        return x + change
 
 
 class _Place(nn.Module):

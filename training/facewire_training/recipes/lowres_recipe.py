@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from facewire.align import CROP_SIZE
@@ -16,8 +16,8 @@ from facewire_lowres.restorer import with_sides
 from facewire_training.kit import checkpoint, losses
 from facewire_training.kit.export import normalised
 from facewire_training.kit.loop import Recipe, Step
-from facewire_training.kit.muon import Muon
-from facewire_training.kit.teacher import Teacher
+from facewire_training.kit.muon import Muon, weights_and_others
+from facewire_training.kit.tutor import Tutor
 from facewire_training.recipes import lowres_damage as damage
 from facewire_training.recipes.lowres_network import RestorerNetwork
 
@@ -26,22 +26,6 @@ _PIXELS, _FEATURES, _IDENTITY, _NAMING = 3, 1, 1, 0.03  # The losses' weights.
 _NAMING_SCALE = 24
 _STAGES = (0.3, 0.8, 0.99)  # How far through the teacher's blocks its features are compared.
 _SHIFT = 2  # Pixels. The teacher sees each batch moved, so that no fixed pattern can sway it.
-
-
-class Judge(nn.Module):
-    """The teacher, taking our BGR from −1 to 1. It expects RGB by ImageNet's mean and deviation."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__()
-        self.teacher = Teacher(path)
-        stages = self.teacher.stages
-        self._stages = [stages[int(share * len(stages))] for share in _STAGES if stages]
-
-    def forward(self, faces: Tensor) -> list[Tensor]:
-        """The embeddings, and then the features on the way to them."""
-        mean, deviation = faces.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
-        rgb = ((faces.flip(1) + 1) / 2 - mean) / deviation
-        return self.teacher.trace(rgb.contiguous(memory_format=torch.channels_last), self._stages)
 
 
 @dataclass(frozen=True)
@@ -71,7 +55,7 @@ class LowresRecipe(Recipe):
 
     def __init__(self, lessons: Lessons, teacher: Path, settings: Settings) -> None:
         super().__init__()
-        self.network, self.judge = RestorerNetwork(), Judge(teacher)
+        self.network, self.judge = RestorerNetwork(), Tutor(teacher, _STAGES)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         people, rows = torch.from_numpy(lessons.people), lessons.rows
         sums = lessons.embeddings.new_zeros(lessons.people.max() + 1, lessons.embeddings.shape[1])
@@ -113,9 +97,7 @@ class LowresRecipe(Recipe):
         return loss + _IDENTITY * losses.distillation(embeddings, targets) + _NAMING * naming
 
     def optimizer(self) -> torch.optim.Optimizer:
-        weights = [each.weight for each in self.modules() if isinstance(each, nn.Conv2d | nn.Linear)]
-        others = [each for each in self.parameters() if all(each is not weight for weight in weights)]
-        return Muon(weights, others, self._settings.learning_rate, 0.03)
+        return Muon(*weights_and_others(self), self._settings.learning_rate, 0.03)
 
     def schedule(self, done: float) -> float:
         """The teacher's gradients are far noisier than the pixels', so they get a lower rate."""

@@ -1,0 +1,26 @@
+"""Dense convolutions. A CPU runs them in INT8, and trains them, several times faster a product than depthwise."""
+
+from __future__ import annotations
+
+from torch import Tensor, nn
+
+
+def layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
+    """A convolution and its batch norm. The output is 1/`stride` of the input's size."""
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - stride + 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
+
+
+def active(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
+    return nn.Sequential(layer(inputs, outputs, kernel, stride), nn.ReLU(inplace=True))
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(layer(width, width), nn.ReLU(inplace=True), layer(width, width))
+        nn.init.constant_(self.layers.get_parameter("2.1.weight"), 0.2)
+
+    def forward(self, x: Tensor) -> Tensor:
+        change: Tensor = self.layers(x)
+        return x + change
