@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 import openvino as ov
 
 from facewire.types import Array
+
+Runner = Callable[[Array], list[Array]]
 
 
 @cache
@@ -23,6 +26,10 @@ def read(onnx: bytes) -> ov.Model:
     shape[0] = 1
     model.reshape(shape)
     return model
+
+
+def runner(model: ov.Model, cores: int) -> Runner:
+    return (BySize if model.is_dynamic() else Compiled)(model, cores)
 
 
 def _compile(model: ov.Model, cores: int) -> ov.CompiledModel:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from facewire.plugin import Network
 from facewire.runtime import loading, tuning
-from facewire.runtime.compiled import BySize, Compiled, read
+from facewire.runtime.compiled import Compiled, Runner, read, runner
 from facewire.types import Array
 
 
@@ -15,7 +15,7 @@ class EmbeddedRuntime:
     def __init__(self, cores: int, *, int8: bool = True) -> None:
         self._cores = cores
         self._int8 = int8
-        self._loaded: dict[Network, Compiled | BySize] = {}
+        self._loaded: dict[Network, Runner] = {}
         self._loading = threading.Lock()
 
     def expect(self, networks: Sequence[Network]) -> None:
@@ -32,8 +32,7 @@ class EmbeddedRuntime:
                 if self._int8 and network.samples:
                     self._loaded[network] = tuning.tuned(network, network.samples, self._cores)
                 else:
-                    model = read(network.onnx())
-                    self._loaded[network] = (BySize if model.is_dynamic() else Compiled)(model, self._cores)
+                    self._loaded[network] = runner(read(network.onnx()), self._cores)
 
     def run(self, network: Network, batch: Array) -> list[Array]:
         if network not in self._loaded:

@@ -47,7 +47,7 @@ def _has_weights(node: ov.Node) -> bool:
     if weights.get_node().get_type_name() != "Constant":
         return False
     if kind == "MatMul":
-        return bool(node.get_attributes()["transpose_b"]) and len(node.input_value(0).shape) == 2
+        return bool(node.get_attributes()["transpose_b"]) and len(node.input_value(0).partial_shape) == 2
     return kind == "Convolution" or list(weights.shape)[1:3] == [1, 1]  # Of grouped ones, only depthwise.
 
 
@@ -71,11 +71,12 @@ def _summaries(source: ov.Output) -> list[ov.Node]:
 def _quantize_layer(layer: ov.Node, peaks: Array, means: Array, weight_limit: int) -> None:
     source, kind = layer.input_value(0), layer.get_type_name()
     weights = layer.input_value(1).get_node().get_data().astype(np.float32)
-    by_channel = [1, -1] + [1] * (len(source.shape) - 2)
+    cells = list(source.partial_shape)[2:]
+    by_channel = [1, -1] + [1] * len(cells)
 
     # A channel that the samples leave nearly idle may still be lively on real input.
     steps = np.maximum(peaks, max(np.median(peaks) / 4, 1e-6)) / 127
-    one_value_each = np.prod(list(source.shape)[2:]) == 1  # Too little to tell the channels' ranges apart.
+    one_value_each = all(side == 1 for side in cells)  # Too little to tell the channels' ranges apart.
     if one_value_each:
         steps = np.full_like(steps, steps.max())
     step = steps.max() if one_value_each else steps.reshape(by_channel)
@@ -95,7 +96,7 @@ def _quantize_layer(layer: ov.Node, peaks: Array, means: Array, weight_limit: in
         ((weights - rounded * scales) * (means / steps).reshape(by_channel)).reshape(len(weights), -1).sum(1)
     )
     consumers = layer.output(0).get_target_inputs()
-    corrected = ops.add(layer, _constant(lost.reshape([1, -1] + [1] * (len(source.shape) - 2))))
+    corrected = ops.add(layer, _constant(lost.reshape([1, -1] + [1] * len(cells))))
     for consumer in consumers:
         consumer.replace_source_output(corrected.output(0))
 

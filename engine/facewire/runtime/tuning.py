@@ -15,7 +15,7 @@ import openvino as ov
 
 from facewire import files, settings
 from facewire.plugin import Network
-from facewire.runtime.compiled import Compiled, core, read
+from facewire.runtime.compiled import Compiled, Runner, core, read, runner
 from facewire.runtime.quantize import quantize
 from facewire.types import Array
 
@@ -27,7 +27,7 @@ _CHECKS = 8
 _MIN_COSINE = 0.98
 
 
-def tuned(network: Network, samples: Callable[[], Array], cores: int) -> Compiled:
+def tuned(network: Network, samples: Callable[[], Array], cores: int) -> Runner:
     """The INT8 network, or the float one if no INT8 version agrees with it on this processor."""
     path = _cache_path(network)
     try:
@@ -43,7 +43,7 @@ def tuned(network: Network, samples: Callable[[], Array], cores: int) -> Compile
             files.cache(path, candidate)
             return compiled
     log.warning("The %s network runs in float: in INT8 its answers differ too much", network.name)
-    return Compiled(model, cores)
+    return runner(model, cores)
 
 
 def _cache_path(network: Network) -> Path:
@@ -69,9 +69,9 @@ def _candidates(model: ov.Model, samples: Array, cores: int) -> Iterator[bytes]:
         yield packed.getvalue()
 
 
-def _checked(packed: bytes, cores: int) -> Compiled | None:
+def _checked(packed: bytes, cores: int) -> Runner | None:
     with np.load(io.BytesIO(packed)) as saved:
-        compiled = Compiled(core().read_model(saved["graph"].tobytes(), saved["weights"].tobytes()), cores)
+        compiled = runner(core().read_model(saved["graph"].tobytes(), saved["weights"].tobytes()), cores)
         got, expected = _flat(compiled(saved["inputs"])), saved["expected"]
     cosines = np.vecdot(got, expected) / np.sqrt(np.vecdot(got, got) * np.vecdot(expected, expected))
     return compiled if cosines.mean() >= _MIN_COSINE else None
