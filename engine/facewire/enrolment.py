@@ -36,13 +36,17 @@ def main_face(faces: FrameFaces) -> FrameFaces:
 
 
 def to_crop(face: FrameFaces) -> Crop:
-    pixels, landmarks = face.frame, face.landmarks[0]
-    if not face.aligned:
-        centre, side = align.placement(align.points(landmarks))
+    if face.aligned:
+        pixels, landmarks = face.frame, face.landmarks[0]
+    else:
+        centre, side = align.placement(align.points(face.landmarks[0]))
         reach = abs(side) * (0.5 + _MARGIN)
+        # The coarsest reduction that has the detail, so that a large photo need not be decoded in full.
+        factor = max(2 ** int(2 * reach / MAX_CROP_SIDE).bit_length() // 2, 1)
+        pixels, centre, reach = face.picture.reduced(factor), centre / factor, reach / factor
         left, top = (max(math.floor(middle - reach), 0) for middle in (centre.real, centre.imag))
         pixels = pixels[top : math.ceil(centre.imag + reach), left : math.ceil(centre.real + reach)]
-        landmarks = landmarks - (left, top)
+        landmarks = face.landmarks[0] / factor - (left, top)
     size = np.array(pixels.shape[1::-1])
     if size.max() > MAX_CROP_SIDE:
         reduced = np.maximum((size * MAX_CROP_SIDE / size.max()).round(), MIN_SIDE).astype(int)

@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
-import PIL.ImageOps
+from PIL.ExifTags import Base as Tag
 
 from facewire.errors import FacewireError, Reason
-from facewire.settings import MAX_IMAGE_BYTES, MAX_PIXELS, MIN_SIDE
+from facewire.settings import MAX_IMAGE_BYTES, MAX_PIXELS, MAX_SIDE, MIN_SIDE
 from facewire.types import Array, Image, Payload, RawImage
 
 BYTES_A_PIXEL = {"bgr": 3, "rgb": 3, "grey": 1, "i420": 1.5}
+
+_TO_UPRIGHT = {
+    2: PIL.Image.Transpose.FLIP_LEFT_RIGHT,
+    3: PIL.Image.Transpose.ROTATE_180,
+    4: PIL.Image.Transpose.FLIP_TOP_BOTTOM,
+    5: PIL.Image.Transpose.TRANSPOSE,
+    6: PIL.Image.Transpose.ROTATE_270,
+    7: PIL.Image.Transpose.TRANSVERSE,
+    8: PIL.Image.Transpose.ROTATE_90,
+}
 
 
 def to_payload(image: Image) -> Payload:
@@ -23,14 +34,11 @@ def to_payload(image: Image) -> Payload:
             check_bytes(len(image))
             return bytes(image)
         case RawImage():
-            check_raw(image)
-            return RawImage(bytes(image.data), image.width, image.height, image.format)
+            return _copied(image)
         case str() | os.PathLike():
             return _read(Path(image))
         case PIL.Image.Image():
-            raw = as_shown(image)
-            check_bytes(len(raw.data))
-            return raw
+            return as_shown(image)
         case np.ndarray():
             return _from_array(image)
     raise FacewireError(
@@ -47,7 +55,7 @@ def check_bytes(size: int) -> None:
 def check_raw(raw: RawImage) -> None:
     check_bytes(len(raw.data))
     check_sides(raw.width, raw.height)
-    if raw.format not in BYTES_A_PIXEL:
+    if not isinstance(raw.format, str) or raw.format not in BYTES_A_PIXEL:
         raise FacewireError(
             Reason.BAD_IMAGE, f"A raw frame's format must be one of {', '.join(BYTES_A_PIXEL)}."
         )
@@ -61,33 +69,59 @@ def check_raw(raw: RawImage) -> None:
         )
 
 
-def check_sides(width: int, height: int) -> None:
+def check_sides(width: int, height: int, most_pixels: int = MAX_PIXELS) -> None:
     if min(width, height) < MIN_SIDE:
         message = f"The picture is {width}×{height}; each side must have at least {MIN_SIDE} pixels."
         raise FacewireError(Reason.BAD_IMAGE, message)
-    if width * height > MAX_PIXELS:
-        raise too_many_pixels()
+    if width * height > most_pixels:
+        raise too_many_pixels(most_pixels)
+    if max(width, height) > MAX_SIDE:
+        message = f"The picture is {width}×{height}; no side may have more than {MAX_SIDE} pixels."
+        raise FacewireError(Reason.TOO_LARGE, message, limit=str(MAX_SIDE))
 
 
-def too_many_pixels() -> FacewireError:
-    message = f"The picture has more than {MAX_PIXELS // 10**6} megapixels."
-    return FacewireError(Reason.TOO_LARGE, message, limit=str(MAX_PIXELS))
+def too_many_pixels(limit: int = MAX_PIXELS) -> FacewireError:
+    message = f"The picture has more than {limit // 10**6} megapixels."
+    return FacewireError(Reason.TOO_LARGE, message, limit=str(limit))
+
+
+def orientation(source: PIL.Image.Image | bytes) -> int:
+    """The tag of a picture, or of its EXIF block. As in a viewer, one that is damaged counts as upright."""
+    try:
+        if isinstance(source, bytes):
+            (exif := PIL.Image.Exif()).load(source)
+        else:
+            exif = source.getexif()
+        return int(exif.get(Tag.Orientation, 1))
+    except Exception:  # Pillow's parsers raise all kinds.
+        return 1
 
 
 def as_shown(image: PIL.Image.Image) -> RawImage:
     """The pixels that a viewer shows: turned by the EXIF tag, 8 bits deep, and on white if transparent."""
     check_sides(*image.size)
     try:
-        image = PIL.ImageOps.exif_transpose(image)
+        image.load()  # Before the tag is read, since this turns a TIFF and removes its tag.
+        turn = _TO_UPRIGHT.get(orientation(image))
         if image.mode.startswith(("I", "F")):
             image = _eight_bit(image)
-        if image.has_transparency_data:
-            image = PIL.Image.alpha_composite(
-                PIL.Image.new("RGBA", image.size, "white"), image.convert("RGBA")
-            )
-        return RawImage(image.convert("RGB").tobytes("raw", "BGR"), *image.size)
+        image = _on_white(image) if image.has_transparency_data else _in_mode(image, "RGB")
+        if turn is not None:
+            image = image.transpose(turn)
+        return RawImage(image.tobytes("raw", "BGR"), *image.size)
     except Exception as error:  # Pillow decodes here, and its decoders raise all kinds.
         raise FacewireError(Reason.BAD_IMAGE, f"The picture is damaged or cut short: {error}") from error
+
+
+def _in_mode(image: PIL.Image.Image, mode: str) -> PIL.Image.Image:
+    """`convert` copies even what needs no converting."""
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _on_white(image: PIL.Image.Image) -> PIL.Image.Image:
+    image, white = _in_mode(image, "RGBA"), PIL.Image.new("RGB", image.size, "white")
+    white.paste(image, mask=image)
+    return white
 
 
 def _eight_bit(image: PIL.Image.Image) -> PIL.Image.Image:
@@ -105,6 +139,18 @@ def _read(path: Path) -> bytes:
         raise FacewireError(Reason.BAD_IMAGE, f"The file cannot be read: {error}") from error
     check_bytes(len(data))
     return data
+
+
+def _copied(raw: RawImage) -> RawImage:
+    try:
+        data, width, height = memoryview(raw.data), operator.index(raw.width), operator.index(raw.height)
+    except (TypeError, ValueError) as error:
+        message = "A raw frame needs bytes, and a width and height that are integers."
+        raise FacewireError(Reason.BAD_IMAGE, message) from error
+    check_bytes(data.nbytes)
+    copy = RawImage(raw.data if type(raw.data) is bytes else data.tobytes(), width, height, raw.format)
+    check_raw(copy)
+    return copy
 
 
 def _from_array(array: Array) -> RawImage:

@@ -12,15 +12,20 @@ VERIFY_RATE = 1e-4
 SEARCH_RATE = 0.01
 CANDIDATES = 5
 
-MAX_IMAGE_BYTES = 128 * 2**20
+MAX_IMAGE_BYTES = 256 * 2**20  # Holds MAX_PIXELS in colour, uncompressed.
 MAX_PIXELS = 80_000_000
+MAX_BASELINE_JPEG_PIXELS = 210_000_000  # Phones write 200 megapixels, and these decode at a reduced size.
+MAX_JPEG_SCANS = 100
 MIN_SIDE = 8
+MAX_SIDE = 65_500  # JPEG's own limit.
 MAX_CANDIDATES = 100
 MAX_NAME_LENGTH = 256
+MAX_NAMES = 256
 MAX_LABELS = 64
 MAX_LABEL_BYTES = 16 * 2**10
 PAGE_SIZE = 100
 MAX_PAGE_SIZE = 1000
+CONFIG_SECONDS = 5
 
 
 def cache_dir() -> Path:
