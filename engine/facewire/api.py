@@ -115,7 +115,9 @@ class Api(ABC):
         self, name: str, *, recognizer: str | None = None, exist_ok: bool = False
     ) -> Collection:
         return self._create_collection(
-            checks.name(name, "collection"), checks.optional_name(recognizer, "recognizer"), bool(exist_ok)
+            checks.name(name, "collection"),
+            checks.optional_name(recognizer, "recognizer"),
+            checks.flag(exist_ok, "exist_ok"),
         )
 
     def delete_collection(self, name: str) -> None:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import islice
 
 from facewire import settings
 from facewire.errors import FacewireError, Reason
+
+_LONGEST_TIMEOUT = 10**8  # Three years. gRPC takes what overflows its clock for a time in the past.
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -18,11 +22,11 @@ def invalid(message: str) -> FacewireError:
 
 
 def name(value: object, what: str) -> str:
-    text = _text(value, f"The {what}'s name")
-    if not text.strip() or len(text) > settings.MAX_NAME_LENGTH or _CONTROL.search(text):
+    short = isinstance(value, str) and len(value) <= settings.MAX_NAME_LENGTH
+    if not short or not (text := _text(value, f"The {what}'s name")).strip() or _CONTROL.search(text):
         raise invalid(
-            f"The {what}'s name must have 1 to {settings.MAX_NAME_LENGTH} characters, "
-            "not all of them spaces, and no control characters."
+            f"The {what}'s name must be a string of 1 to {settings.MAX_NAME_LENGTH} characters, "
+            "not all of them spaces, with no control characters."
         )
     return text
 
@@ -34,7 +38,10 @@ def optional_name(value: object, what: str) -> str | None:
 def names(values: object, what: str) -> tuple[str, ...]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise invalid(f"Give a list of {what} names.")
-    return tuple(dict.fromkeys(name(value, what) for value in values))
+    given = list(islice(values, settings.MAX_NAMES + 1))
+    if len(given) > settings.MAX_NAMES:
+        raise invalid(f"Give at most {settings.MAX_NAMES} {what} names.")
+    return tuple(dict.fromkeys(name(value, what) for value in given))
 
 
 def whose(collection: str, person: str) -> tuple[str, str]:
@@ -44,42 +51,60 @@ def whose(collection: str, person: str) -> tuple[str, str]:
 def labels(value: object) -> dict[str, str]:
     if not isinstance(value, Mapping):
         raise invalid("Labels must map strings to strings.")
-    checked = {name(key, "label"): _text(text, "A label's value") for key, text in value.items()}
-    size = sum(len((key + text).encode()) for key, text in checked.items())
-    if len(checked) > settings.MAX_LABELS or size > settings.MAX_LABEL_BYTES:
-        limit = f"{settings.MAX_LABELS} labels, of {settings.MAX_LABEL_BYTES // 2**10} KiB in all"
-        raise FacewireError(Reason.TOO_LARGE, f"A person can have at most {limit}.")
+    checked, size = {}, 0
+    for key, text in value.items():
+        checked[name(key, "label")] = _text(text, "A label's value")
+        size += len((key + text).encode())
+        if len(checked) > settings.MAX_LABELS or size > settings.MAX_LABEL_BYTES:
+            limit = f"{settings.MAX_LABELS} labels, of {settings.MAX_LABEL_BYTES // 2**10} KiB in all"
+            raise FacewireError(Reason.TOO_LARGE, f"A person can have at most {limit}.")
     return checked
 
 
 def rate(value: object) -> float:
-    if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
-        raise invalid(f"false_match_rate must be above 0 and below 1, not {value!r}.")
-    return float(value)
+    if not 0 < (number := _number(value)) < 1:
+        raise invalid("false_match_rate must be a number above 0 and below 1.")
+    return number
 
 
 def candidates(value: object) -> int:
     if not isinstance(value, numbers.Integral) or not 0 <= int(value) <= settings.MAX_CANDIDATES:
-        raise invalid(f"max_candidates must be from 0 to {settings.MAX_CANDIDATES}, not {value!r}.")
+        raise invalid(f"max_candidates must be an integer from 0 to {settings.MAX_CANDIDATES}.")
     return int(value)
+
+
+def timeout(value: object) -> float | None:
+    if value is None:
+        return None
+    if not (seconds := _number(value)) > 0:
+        raise invalid("timeout must be a number of seconds above 0, or None.")
+    return min(seconds, _LONGEST_TIMEOUT)
 
 
 def timestamp(value: object) -> float | None:
     if value is not None and not isinstance(value, numbers.Real):
         raise invalid(f"A frame's timestamp must be a number of seconds, not a {type(value).__name__}.")
-    return None if value is None else float(value)
+    return None if value is None else _number(value)
 
 
 def flag(value: object, what: str) -> bool:
-    if value not in (True, False):
-        raise invalid(f"{what} must be True or False, not {value!r}.")
+    if not isinstance(value, Hashable) or value not in (True, False):
+        raise invalid(f"{what} must be True or False.")
     return bool(value)
 
 
 def api_key(value: str) -> str:
-    if not re.fullmatch(r"[!-~]+", value):
+    if not re.fullmatch(r"[!-~]+", _text(value, "An API key")):
         raise invalid("An API key must be printable ASCII, with no spaces or line ends.")
     return value
+
+
+def _number(value: object) -> float:
+    """NaN, which is in no range, for whatever a float cannot hold."""
+    try:
+        return float(value) if isinstance(value, numbers.Real) else math.nan
+    except OverflowError:
+        return math.nan
 
 
 def _text(value: object, what: str) -> str:

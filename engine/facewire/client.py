@@ -21,6 +21,7 @@ from facewire.v1 import recognition_pb2 as recognition
 
 _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
+    ("grpc.max_metadata_size", 2**16),  # An error travels as metadata, and may quote two long names.
     # Without pings, a stream to a server that has vanished would wait for ever.
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.http2.max_pings_without_data", 0),
@@ -44,12 +45,12 @@ class Client(Api):
         tls: bool | str | os.PathLike[str] = False,
         timeout: float | None = None,
     ) -> None:
-        self._address = address
-        self._timeout = timeout
+        self._address = checks.name(address, "server")
+        self._timeout = checks.timeout(timeout)
         self._metadata = (("authorization", f"Bearer {checks.api_key(api_key)}"),) if api_key else ()
         self._closed = False
         if tls:
-            credentials = grpc.ssl_channel_credentials(None if tls is True else Path(tls).read_bytes())
+            credentials = grpc.ssl_channel_credentials(None if tls is True else _authorities(tls))
             self._channel = grpc.secure_channel(address, credentials, _CHANNEL_OPTIONS)
         else:
             self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
@@ -157,3 +158,10 @@ class Client(Api):
             yield
         except grpc.RpcError as error:
             raise status.from_call(error, self._address) from None
+
+
+def _authorities(path: str | os.PathLike[str]) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise checks.invalid(f"The file of certificate authorities cannot be read: {error}") from error

@@ -52,7 +52,7 @@ class GalleryService(Service):
         return pb.ListFacesResponse(faces=map(wire.to_enrolled, page), next_page_token=token)
 
     async def SetLabels(self, request: pb.SetLabelsRequest, _: object) -> pb.SetLabelsResponse:
-        await self._work(self._engine.set_labels, request.collection, request.person, dict(request.labels))
+        await self._work(self._engine.set_labels, request.collection, request.person, request.labels)
         return pb.SetLabelsResponse()
 
     async def Forget(self, request: pb.ForgetRequest, _: object) -> pb.ForgetResponse:

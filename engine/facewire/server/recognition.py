@@ -8,14 +8,16 @@ from concurrent.futures import Future
 from contextlib import closing
 from typing import TypeVar
 
+from google.protobuf.message import DecodeError
+
 from facewire import checks, wire
 from facewire.api import checked_options
-from facewire.errors import public
+from facewire.errors import FacewireError, Reason, public
 from facewire.server import metrics
 from facewire.server.load import Stream
 from facewire.server.service import Service
 from facewire.session import Session
-from facewire.settings import VERIFY_RATE
+from facewire.settings import CONFIG_SECONDS, VERIFY_RATE
 from facewire.v1 import recognition_pb2 as pb
 
 T = TypeVar("T")
@@ -32,10 +34,8 @@ class RecognitionService(Service):
 
     async def StreamAnalyze(self, requests: AsyncIterator[pb.StreamAnalyzeRequest], stream: Stream) -> None:
         requests = aiter(requests)
-        first = await stream.unless_dismissed(anext(requests, None))
-        if first is None or not first.HasField("config"):
-            raise checks.invalid(_ORDER)
-        config, stream.live = first.config, first.config.live
+        config = await _config(requests, stream)
+        stream.live = config.live
         options = checked_options(**wire.from_options(config.options))
         with closing(await self._work(self._engine.session, options, config.video, config.live)) as session:
             feeding = asyncio.create_task(_feed(requests, session, stream))
@@ -65,6 +65,19 @@ class RecognitionService(Service):
         return pb.ListPluginsResponse(plugins=map(wire.to_plugin, self._engine.plugins()))
 
 
+async def _config(requests: AsyncIterator[pb.StreamAnalyzeRequest], stream: Stream) -> pb.StreamConfig:
+    """A caller that says nothing gives up its place. Later silence is fine: a camera may be idle."""
+    try:
+        async with asyncio.timeout(CONFIG_SECONDS):
+            first = await stream.unless_dismissed(anext(requests, None))
+    except TimeoutError:
+        message = f"A stream must send its config within {CONFIG_SECONDS} seconds."
+        raise FacewireError(Reason.DEADLINE_EXCEEDED, message) from None
+    if first is None or not first.HasField("config"):
+        raise checks.invalid(_ORDER)
+    return first.config
+
+
 async def _feed(requests: AsyncIterator[pb.StreamAnalyzeRequest], session: Session, stream: Stream) -> None:
     try:
         async for request in requests:
@@ -77,6 +90,8 @@ async def _feed(requests: AsyncIterator[pb.StreamAnalyzeRequest], session: Sessi
             if not await _wait(wanted):
                 return
             await stream.room()
+    except DecodeError:
+        session.end(checks.invalid("A message of the stream cannot be parsed."))
     except Exception as error:
         session.end(public(error))
     else:
