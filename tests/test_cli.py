@@ -1,3 +1,4 @@
+import os
 import shutil
 import unicodedata
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from facewire import Person
 from support import BLANK, COLLINS, HOPPER, ROOT, opened, records, run, side_by_side
 
 
@@ -44,15 +46,56 @@ def test_from_a_folder_to_names_and_back_to_nothing(people, tmp_path, server, wh
     assert "staff" not in run("people", *at).stdout
 
 
+def test_an_untidy_folder_gives_each_person_once(tmp_path, server, client):
+    at, (composed, apart) = (
+        ("--server", server.address),
+        (unicodedata.normalize(f, "Zoë") for f in ("NFC", "NFD")),
+    )
+    for person in (f"one/{composed}", f"two/{apart}", "one/$RECYCLE.BIN", "one/line\nend", "one/\udce9"):
+        (tmp_path / person).mkdir(parents=True)
+        shutil.copy(HOPPER, tmp_path / person / "a.jpg")
+    (home := tmp_path / "one" / composed).joinpath("Thumbs.db").write_bytes(b"\xd0\xcf\x11\xe0" * 9)
+    os.mkfifo(home / "pipe.jpg")
+    for name, target in {"gone.jpg": "absent", "knot": "knot", "up": ".."}.items():
+        (home / name).symlink_to(target)
+    rows = records("enroll", "untidy", tmp_path / "one", tmp_path / "two", *at, status=2)
+    assert [(row["person"], row["error"] and row["error"]["reason"]) for row in rows] == [
+        (composed, None),
+        (composed, "BAD_IMAGE"),
+        (composed, "BAD_IMAGE"),
+        ("line\nend", "INVALID_ARGUMENT"),
+        ("\udce9", "INVALID_ARGUMENT"),
+        (composed, None),
+    ]
+    run("enroll", "untidy", HOPPER, "--person", apart, *at)
+    assert client.people("untidy") == [Person(composed, {}, 1)]
+    client.enroll("untidy", apart, HOPPER)
+    for left in ([composed], []):
+        run("forget", "untidy", apart, *at)
+        assert [person.name for person in client.people("untidy")] == left
+
+
+def test_names_are_printed_as_written_and_cannot_steer_the_terminal(server, client):
+    written = "山田\u3000太郎 می\u200cرود [/red] :smile:"
+    client.create_collection("printed")
+    client.enroll("printed", written, COLLINS)
+    client.set_labels("printed", written, {"note": "\x1b[2J\x9b\n\u202e\u2028"})
+    command = "people", "printed", "--server", server.address
+    assert run(*command).stdout.splitlines()[1:] == [rf"{written}  note=\x1b[2J\x9b\n\u202e\u2028  1"]
+    assert r"\u5c71" in run(*command, env={"PYTHONIOENCODING": "cp1252"}).stdout
+
+
 def test_analyze_goes_on_past_a_bad_file_and_draws_the_rest(tmp_path):
     (folder := tmp_path / "in").mkdir()
     Image.fromarray(side_by_side(COLLINS, HOPPER)[..., ::-1]).save(folder / "a.png")
     (folder / "b\x1b[2J.png").write_text("broken")
     Image.fromarray(BLANK).save(folder / "c.png")
+    Image.fromarray(BLANK).save(folder / f"b{'-' * 250}.png")  # Its drawing's name is too long.
     rows = records("analyze", folder, "--draw", tmp_path / "out", status=2)
     assert [(len(r["faces"]), r["error"] and r["error"]["reason"]) for r in rows] == [
         (2, None),
         (0, "BAD_IMAGE"),
+        (0, None),
         (0, None),
     ]
     assert sorted(path.name for path in tmp_path.glob("out/*")) == ["a.png.faces.jpg", "c.png.faces.jpg"]

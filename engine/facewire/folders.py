@@ -3,20 +3,34 @@
 from __future__ import annotations
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from facewire.errors import FacewireError, Reason
 
 SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"),
-    *(".ppm", ".pgm", ".pnm", ".avif", ".heic", ".heif"),
+    *(".ppm", ".pgm", ".pnm", ".avif", ".heic", ".heif", ".hif"),
+}
+# JPEG, PNG, GIF, WebP, HEIF and AVIF. Not TIFF, since cameras' raw files start as it does.
+_SIGNATURE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|....ftyp(hei[cx]|mif1|avif)", re.DOTALL
+)
+# Where systems keep thumbnails and what was deleted.
+_NOT_PEOPLE = {
+    *("__MACOSX", "@eaDir", "#recycle", "@Recycle"),
+    *("$RECYCLE.BIN", "System Volume Information", "lost+found"),
 }
 
 
 def pictures(paths: Iterable[Path]) -> list[Path]:
-    """Each file named, and the pictures at any depth in each folder named, by name."""
+    """Each file named, and the pictures at any depth in each folder named, by name.
+
+    What cannot be looked into is listed too, so that the attempt to read it says what is wrong.
+    """
     found = [file for path in paths for file in (_walk(path) if path.is_dir() else [path])]
     if not found:
         raise FacewireError(Reason.NOT_FOUND, "No pictures were found there.")
@@ -26,10 +40,17 @@ def pictures(paths: Iterable[Path]) -> list[Path]:
 def people(folder: Path) -> list[tuple[str | None, Path]]:
     """The pictures in a folder with one subfolder a person, each with whose it is; None if it lies loose."""
     if not folder.is_dir():
-        raise FacewireError(Reason.NOT_FOUND, f"{folder} is not a folder.")
-    places = ((path.relative_to(folder).parts, path) for path in pictures([folder]))
-    # macOS spells accents in file names as separate characters, and keyboards do not.
-    return [(unicodedata.normalize("NFC", parts[0]) if parts[1:] else None, path) for parts, path in places]
+        raise FacewireError(Reason.NOT_FOUND, f"{str(folder)!r} is not a folder.")
+    found: list[tuple[str | None, Path]] = []
+    for path in pictures([folder]):
+        first, *deeper = path.relative_to(folder).parts
+        found.append((composed(first) if deeper or path.is_dir() else None, path))
+    return found
+
+
+def composed(name: str) -> str:
+    """macOS spells accents in file names as separate characters, and keyboards do not."""
+    return unicodedata.normalize("NFC", name)
 
 
 def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -37,9 +58,21 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
         return
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         path = Path(entry)
-        if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+        if entry.name.startswith(".") or entry.name in _NOT_PEOPLE:
             continue
-        if entry.is_dir():
-            yield from _walk(path, above | {real})
-        elif path.suffix.lower() in SUFFIXES:
+        try:
+            if entry.is_dir():
+                yield from _walk(path, above | {real})
+            elif entry.is_file():
+                if path.suffix.lower() in SUFFIXES or _starts_as_a_picture(path):
+                    yield path
+            elif path.suffix.lower() in SUFFIXES and not path.exists():  # A broken link, but not a pipe.
+                yield path
+        except OSError:
             yield path
+
+
+def _starts_as_a_picture(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return bool(_SIGNATURE.match(file.read(12)))
+    return False

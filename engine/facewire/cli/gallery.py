@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -22,6 +22,9 @@ from facewire.cli.options import (
     connect,
 )
 from facewire.errors import PICTURE_REASONS, FacewireError, Reason
+
+if TYPE_CHECKING:
+    from facewire.api import Api
 
 
 def enroll(
@@ -44,7 +47,7 @@ def enroll(
     """Add faces to a collection, which is made if it is new."""
     jobs: list[tuple[str | None, Path]]
     if person is not None:
-        jobs = [(checks.name(person, "person"), path) for path in folders.pictures(paths)]
+        jobs = [(checks.name(folders.composed(person), "person"), path) for path in folders.pictures(paths)]
     elif any(path.is_file() for path in paths):
         raise typer.BadParameter("Say whose picture it is with --person NAME.")
     else:
@@ -94,8 +97,10 @@ def people(
     with connect(server, store) as api:
         if collection is None:
             output.table(api.collections(), as_json)
+        elif person is None:
+            output.table(api.people(collection), as_json)
         else:
-            output.table(api.people(collection) if person is None else api.faces(collection, person), as_json)
+            output.table(api.faces(collection, _as_enrolled(api, collection, person)), as_json)
 
 
 def forget(
@@ -114,8 +119,21 @@ def forget(
         if person is None:
             api.delete_collection(collection)
         else:
+            person = _as_enrolled(api, collection, person)
             api.forget(collection, person, face=face)
     if as_json:
         output.record({"collection": collection, "person": person, "face": face})
     else:
         output.say(f"Erased {face or person or collection}.")
+
+
+def _as_enrolled(api: Api, collection: str, person: str) -> str:
+    """`enroll` composes a name's accents, whereas a program's names are kept just as it gave them."""
+    if person != folders.composed(person):
+        try:
+            api.faces(collection, person)
+        except FacewireError as error:
+            if error.reason != Reason.NOT_FOUND:
+                raise
+            return folders.composed(person)
+    return person

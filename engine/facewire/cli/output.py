@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -15,9 +16,13 @@ T = TypeVar("T")
 FAILED = 2
 """The exit status of an error. 1 is kept for `verify` finding no match."""
 
+# Controls, line ends, marks that reorder text, and the bytes of a file name that are not Unicode.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
 
 def say(text: str) -> None:
-    print(_printable(text), flush=True)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(_printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def complain(error: Exception, subject: object = None) -> None:
@@ -83,4 +88,4 @@ def _cell(value: object) -> str:
 
 def _printable(text: str) -> str:
     """File names and labels may hold codes that would steer the terminal, or forge a line."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

@@ -124,7 +124,11 @@ def _report(api: Api, paths: list[Path], draw: Path | None, as_json: bool, optio
             ]:
                 output.say(f"{file}: {line}")
         if draw and not result.error:
-            drawing.draw(file, result.faces, targets[result.index], searched)
+            try:
+                drawing.draw(file, result.faces, targets[result.index], searched)
+            except (FacewireError, OSError) as error:
+                output.complain(error, file)
+                failed = True
     raise typer.Exit(output.FAILED if failed else 0)
 
 
