@@ -51,7 +51,7 @@ Global___PixelFormat: _TypeAlias = PixelFormat  # noqa: Y015
 
 @_typing.final
 class Image(_message.Message):
-    """A picture or a video frame: at most 128 MiB and 80 megapixels, with sides of at least 8 pixels."""
+    """A picture or a video frame. docs/python.md gives its limits."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
