@@ -1,6 +1,6 @@
 """Finds faces of any size in a picture of any size.
 
-A search covers the picture at a few scales, in tiles. YuNet places landmarks well only on upright faces
+A search covers the picture at a few scales, in tiles. A detector places landmarks well only on upright faces
 of middling size, so any other face that the search turns up gets a second look, upright and at that size.
 """
 
@@ -13,10 +13,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from facewire import align, tiling, yunet
+from facewire import align, habits, tiling, yunet
 from facewire.images import Picture
+from facewire.models.sources import OWN_DETECTOR
 from facewire.plugin import Network
 from facewire.runtime import Runtime
 from facewire.stages import timed
@@ -28,8 +30,13 @@ PROMISING = 0.75  # Worth a third look.
 _CONFIRMED = 0.83  # A face.
 _CONFIRMED_IF_SMALL = 0.73  # For the mean of the search's score and the look's.
 _SURE = 0.88  # Needs no second look to be believed.
-_GOOD_WIDTHS = (32, 160)
 _FILLING = 0.4  # A face's width, as a share of the picture's shorter side.
+
+_UPRIGHT = 0.9  # No face that is upside down or on its side scores as much.
+_CONFIRMED_IF_TURNED = 0.87
+_GLANCE = 384  # A picture that shows no face is tried on its other sides, at up to this size.
+_QUARTERS = (1, 2, 3)
+_UNTURN = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 _SMALLEST_RECROPPED = 32
 _WELL_CROPPED = (0.08, 0.15, 0.1)  # The most that a crop may be off in place, in size and tilt, and in shape.
@@ -37,11 +44,6 @@ _WELL_CROPPED = (0.08, 0.15, 0.1)  # The most that a crop may be off in place, i
 _WINDOW = 96
 _WINDOW_FACE = 52
 _LOOKS = 3
-# YuNet's landmarks show little more than a third of a head's tilt.
-_GOOD_TILT = math.radians(4)
-_TILT_NOISE_IF_SMALL = math.radians(4)
-_TILT_GAIN = 2.5
-_MAX_TURN = math.radians(30)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,11 +77,39 @@ class Detector:
     def __init__(self, runtime: Runtime, network: Network) -> None:
         self._runtime = runtime
         self._network = network
+        self.habits = habits.OURS if network.path.name == OWN_DETECTOR else habits.YUNET
 
     @timed("detect")
     def __call__(self, picture: Picture) -> list[Detection]:
         """The picture's faces, the most prominent first."""
-        return placed(self.settle(picture, self.search(picture)), picture)
+        faces = self.settle(picture, self.search(picture))
+        if quarters := self._lying(picture, faces):
+            faces += self._find_turned(picture, next(tiling.factors(picture)), quarters)
+            faces = _distinct(faces)
+        return placed(faces, picture)
+
+    def _lying(self, picture: Picture, faces: list[Sighting]) -> int:
+        """By how many quarters of a turn the picture seems to lie, given the faces seen so far."""
+        best = max(faces, key=lambda face: face.score, default=None)
+        if best is None:
+            factor = 2 ** ((max(picture.width, picture.height) - 1) // _GLANCE).bit_length()
+            seen = [self._find_turned(picture, factor, quarters) for quarters in _QUARTERS]
+        elif best.score < _UPRIGHT:
+            looks = self.look(picture, [(best, quarters * math.pi / 2) for quarters in _QUARTERS])
+            seen = [[face] if face else [] for face in looks]
+        else:
+            return 0
+        scores = [max((face.score for face in found), default=0) for found in seen]
+        needed = max(_CONFIRMED_IF_TURNED, best.score if best else 0)
+        return _QUARTERS[scores.index(max(scores))] if max(scores) > needed else 0
+
+    def _find_turned(self, picture: Picture, factor: int, quarters: int) -> list[Sighting]:
+        """The faces that are tilted clockwise by so many quarters of a turn."""
+        pixels = picture.reduced(factor)
+        turned = Picture(np.asarray(cv2.rotate(pixels, _UNTURN[quarters]), np.uint8))
+        step = factor * 1j**quarters
+        shift = (factor * complex(*pixels.shape[1::-1]) - step * complex(turned.width, turned.height)) / 2
+        return [face.moved(step, shift) for face in self.settle(turned, self.search(turned))]
 
     def search(self, picture: Picture) -> list[Hit]:
         """What shows anywhere, at any scale."""
@@ -109,7 +139,8 @@ class Detector:
                     x, y = face.centre.real, face.centre.imag
                     uncut = alone or min(x, y, width - x, height - y) > 0.6 * face.height
                     moved = face.moved(scale, complex(left, top) * scale)
-                    yield Hit(moved, uncut and _well_seen(face) and moved.width >= _GOOD_WIDTHS[0])
+                    sure = uncut and face.score >= _SURE and self.habits.well_seen(face)
+                    yield Hit(moved, sure and moved.width >= self.habits.widths[0])
 
     def settle(self, picture: Picture, found: Sequence[Hit]) -> list[Sighting]:
         """The faces among what searches found, each once."""
@@ -117,8 +148,7 @@ class Detector:
         found = [found[i] for i in yunet.distinct([face for face, _ in found], ranks)]
         faces = [face for face, sure in found if sure]
         if doubtful := [face for face, sure in found if not sure]:
-            faces += self._confirm(picture, doubtful)
-            faces = [faces[i] for i in yunet.distinct(faces, [face.score for face in faces])]
+            faces = _distinct(faces + self._confirm(picture, doubtful))
         return faces
 
     def look(self, picture: Picture, places: Sequence[tuple[Sighting, float]]) -> list[Sighting | None]:
@@ -158,7 +188,7 @@ class Detector:
             for key, face in enumerate(faces)
             if face.score >= (_CONFIRMED if face.width >= filling else _SURE)
         }
-        pending = {key: (face, _next_turn(face, 0)) for key, face in enumerate(faces)}
+        pending = {key: (face, self.habits.next_turn(face, 0)) for key, face in enumerate(faces)}
         for _ in range(_LOOKS):
             looks, pending = pending, {}
             for (key, (_, turn)), face in zip(
@@ -166,7 +196,7 @@ class Detector:
             ):
                 if face and face.score >= _needed(faces[key]):
                     confirmed[key] = face
-                if face and face.score >= PROMISING and (better := _next_turn(face, turn)) != turn:
+                if face and face.score >= PROMISING and (better := self.habits.next_turn(face, turn)) != turn:
                     pending[key] = face, better
             if not pending:
                 break
@@ -176,14 +206,13 @@ class Detector:
         return yunet.read(self._runtime.run(self._network, batch))
 
 
+def _distinct(faces: list[Sighting]) -> list[Sighting]:
+    return [faces[i] for i in yunet.distinct(faces, [face.score for face in faces])]
+
+
 def _worth_a_look(face: Sighting, factor: int) -> bool:
     """Faint sightings in a reduced picture are too many to follow up."""
     return factor == 1 or face.score >= yunet.LIKELY
-
-
-def _well_seen(face: Sighting) -> bool:
-    sized = _GOOD_WIDTHS[0] <= face.width <= _GOOD_WIDTHS[1]
-    return sized and face.score >= _SURE and abs(face.tilt) <= _GOOD_TILT
 
 
 def _window(face: Sighting, turn: float) -> tuple[complex, complex]:
@@ -196,19 +225,6 @@ def _needed(first: Sighting) -> float:
     return min(2 * _CONFIRMED_IF_SMALL - first.score, _CONFIRMED) if first.width < yunet.SMALL else _CONFIRMED
 
 
-def _next_turn(face: Sighting, turn: float) -> float:
-    """How to turn the next look at a face that a look turned by `turn` has shown."""
-    tilt = math.remainder(face.tilt - turn, math.tau)
-    if face.width < yunet.SMALL:
-        tilt = math.copysign(max(abs(tilt) - _TILT_NOISE_IF_SMALL, 0), tilt)
-    return turn + (min(max(tilt * _TILT_GAIN, -_MAX_TURN), _MAX_TURN) if abs(tilt) > _GOOD_TILT else 0)
-
-
-def upright(face: Sighting) -> float:
-    """How to turn a look at a face whose tilt earlier looks have settled."""
-    return tilt if abs(tilt := face.tilt) > _GOOD_TILT + _TILT_NOISE_IF_SMALL else 0
-
-
 def placed(faces: Iterable[Sighting], picture: Picture) -> list[Detection]:
     """Those that lie in the picture, the most prominent first."""
     found = (_detection(face, picture) for face in faces)
@@ -217,8 +233,12 @@ def placed(faces: Iterable[Sighting], picture: Picture) -> list[Detection]:
 
 def _detection(face: Sighting, picture: Picture) -> Detection:
     x, y = face.centre.real, face.centre.imag
-    left, right = (min(max(round(x + way * face.width), 0), picture.width) for way in (-0.5, 0.5))
-    top, bottom = (min(max(round(y + way * face.height), 0), picture.height) for way in (-0.5, 0.5))
+    mouth = face.landmarks[3] + face.landmarks[4] - face.landmarks[0] - face.landmarks[1]
+    across, down = (
+        (face.height, face.width) if abs(mouth.real) > abs(mouth.imag) else (face.width, face.height)
+    )
+    left, right = (min(max(round(x + way * across), 0), picture.width) for way in (-0.5, 0.5))
+    top, bottom = (min(max(round(y + way * down), 0), picture.height) for way in (-0.5, 0.5))
     box = Box(left, top, right - left, bottom - top)
     off_centre = math.hypot(x / picture.width - 0.5, y / picture.height - 0.5)
     prominence = math.sqrt(box.width * box.height) * math.exp(-4 * off_centre**2)

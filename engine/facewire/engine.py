@@ -20,7 +20,6 @@ from facewire.fits import limits
 from facewire.gallery import Gallery
 from facewire.hosting.choice import Choice, PluginSettings
 from facewire.hosting.origins import spare_the_rest
-from facewire.models import sources
 from facewire.models.weights import Weights
 from facewire.pipeline import Pipeline, Plan, describe
 from facewire.registry import Registry, pick
@@ -62,8 +61,9 @@ class Engine(Api):
     """Runs facewire in this process.
 
     `store` is the gallery's SQLite file, `":memory:"` or a `postgresql://` URL, and is opened when first
-    needed. `models` is a folder of model files; without one they come from the hub. `weights` is one that
-    `facewire train` wrote. They default to `FACEWIRE_STORE`, `FACEWIRE_MODELS` and `FACEWIRE_WEIGHTS`.
+    needed. `models` is a folder of model files, or `"builtin"`; by default they come from the hub. `weights`
+    is a folder that `facewire train` wrote. They default to `FACEWIRE_STORE`, `FACEWIRE_MODELS`
+    and `FACEWIRE_WEIGHTS`.
     `restorers` names outside restorers to apply, and `cores` limits the cores used.
     `only_plugins` and `skip_plugins` choose the plugins to load, and `plugin_settings` is
     `{"PLUGIN": {"SETTING": VALUE}}`; each defaults to its `FACEWIRE_*` variable.
@@ -115,7 +115,11 @@ class Engine(Api):
         return self._part(
             "pipeline",
             lambda: Pipeline(
-                self._runtime, sources.locate(self._models), self._weights, self._registry, self._restorers
+                self._runtime,
+                self._weights.models(self._models),
+                self._weights,
+                self._registry,
+                self._restorers,
             ),
         )
 

@@ -59,7 +59,7 @@ class Follower:
     @timed("detect")
     def __call__(self, picture: Picture, hits: list[Hit] | None) -> list[Detection]:
         before = self._followed
-        expected = [(face.moved(1, step), detect.upright(face)) for face, step in before]
+        expected = [(face.moved(1, step), self._detector.habits.upright(face)) for face, step in before]
         looks = self._detector.look(picture, expected) if before else []
         seen = {i: face for i, face in enumerate(looks) if face and face.score >= _KEPT}
         kept = {list(seen)[i] for i in yunet.distinct([*seen.values()], [f.score for f in seen.values()])}

@@ -10,6 +10,7 @@ def register_commands(register: Callable[[Command], None]) -> None:
     evaluations = {
         "lfw": "Verification accuracy on LFW's 6,000 pairs.",
         "small-faces": "LFW with one face of each pair a few pixels wide.",
+        "damaged": "False matches among blurred, dark, covered and turned faces, and among things.",
         "strangers": "How many enrolled people, and how many strangers, get a name.",
         "detection": "Faces found and missed, against dlib-style XML boxes.",
         "tracking": "What tracking reports of a clip, and how fresh a live stream stays.",
@@ -24,6 +25,9 @@ def register_commands(register: Callable[[Command], None]) -> None:
         "wavelet-paper": "The wavelet paper's tables, with a plot.",
     }
     recipes = {
+        "detector": "The built-in detector.",
+        "embedder": "The built-in embedder, or one for your own people.",
+        "legibility": "The network that tells the default recognizer how much of a face can be read.",
         "lowres": "The network that restores small faces before they are embedded.",
         "age": "The small network behind the age attribute.",
         "age-invariant": "The cross-age paper's Siamese ResNet, with its texture features.",

@@ -5,9 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 from xml.etree import ElementTree
 
+import numpy as np
+
 from facewire import Box, FacewireError, Reason, files, folders
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,11 @@ class Pair:
     a: Path
     b: Path
     same: bool
+
+
+def spread(items: list[T], most: int) -> list[T]:
+    """At most so many, evenly spaced."""
+    return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]
 
 
 def utkface(folder: Path) -> tuple[list[Portrait], list[Portrait]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import multiprocessing
+import os
 import tempfile
 import time
 from collections.abc import Iterator
@@ -78,17 +79,18 @@ class _OpenCV:
 
 
 def run(
-    workloads: list[Workload], models: Path | None, rounds: int, seconds: float
+    workloads: list[Workload], models: Path | None, peer_models: Path | None, rounds: int, seconds: float
 ) -> Iterator[list[dict[str, object]]]:
     """For each workload, a row for facewire and one for OpenCV."""
-    found = sources.locate(models)
+    given = models or os.environ.get("FACEWIRE_MODELS")
+    theirs = peer_models or (Path(given).expanduser() if given and str(given) != sources.BUILTIN else None)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        (folder / peer.DETECTOR).write_bytes(graphs.expanded(found.detector.path))
-        (folder / peer.EMBEDDER).write_bytes(graphs.expanded(found.embedder.path))
+        (folder / peer.DETECTOR).write_bytes(graphs.expanded(sources.standard(sources.YUNET, theirs)))
+        (folder / peer.EMBEDDER).write_bytes(graphs.expanded(sources.standard(sources.SFACE, theirs)))
         spawn = multiprocessing.get_context("spawn")
         processes = [stack.enter_context(ProcessPoolExecutor(1, spawn)) for _ in range(settings.cores())]
-        server = stack.enter_context(testing.server("--models", found.detector.path.parent))
+        server = stack.enter_context(testing.server(*(["--models", given] if given else [])))
         sides = Ours(stack.enter_context(Client(server.address))), _OpenCV(processes, folder)
         for work in workloads:
             yield list(_race(sides, work, rounds, seconds))

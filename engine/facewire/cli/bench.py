@@ -27,6 +27,10 @@ def bench(
     seconds: Annotated[float, typer.Option(min=0, help="About how long a turn is.")] = 1.0,
     as_json: Json = False,
     models: Models = None,
+    peer_models: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="YuNet and SFace for OpenCV. Default: --models, or the hub."),
+    ] = None,
     triton: Triton = None,
 ) -> None:
     """Race a server of its own, over gRPC, against OpenCV's YuNet + SFace.
@@ -39,7 +43,9 @@ def bench(
     work = [] if only == "video" else workloads.photos(portraits, groups, large)
     work += [] if only == "photos" else workloads.videos(video or (), frames)
     runs = (
-        cost.run(work, triton, models, rounds, seconds) if triton else race.run(work, models, rounds, seconds)
+        cost.run(work, triton, models, rounds, seconds)
+        if triton
+        else race.run(work, models, peer_models, rounds, seconds)
     )
     races = output.progress(runs, len(work), "Measuring")
     for _, rows in groupby([row for both in races for row in both], lambda row: "clip" in row):

@@ -54,12 +54,13 @@ def calibrate(
     ] = None,
     as_json: Json = False,
     models: Models = None,
+    weights: Weights = None,
 ) -> None:
     """Measure the score that each false-match rate needs. Engines started afterwards use the result."""
     from facewire import calibrating
 
     pictures = [(person, path) for person, path in folders.people(folder) if person]
-    with facewire.Engine(models=models, int8=False) as engine:
+    with facewire.Engine(models=models, weights=weights, int8=False) as engine:
         encoder = engine.pipeline.encoder(recognizer)
         encoder.check_compares_pairs()
         out = out or encoder.calibration_path
@@ -91,7 +92,6 @@ def export_triton(
 ) -> None:
     """Write a Triton model repository with every network. Give it the options that `serve` gets."""
     from facewire.hosting import choice
-    from facewire.models import sources
     from facewire.models import weights as trained
     from facewire.registry import Registry
     from facewire.runtime.triton import repository
@@ -99,7 +99,8 @@ def export_triton(
 
     chosen = choice.Choice(only_plugins or None, skip_plugins or None, choice.parse(plugin_settings or ()))
     rows: list[tuple[str, str | None, str]] = []
-    for network in trained.Weights(weights, Registry(chosen).networks).networks(sources.locate(models)):
+    replaced = trained.Weights(weights, Registry(chosen).networks)
+    for network in replaced.networks(replaced.models(models)):
         if not network.path.exists():
             rows.append((network.name, None, "untrained"))
             continue

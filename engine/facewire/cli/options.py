@@ -27,7 +27,10 @@ Store = Annotated[
     ),
 ]
 Models = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="The model files. Default: FACEWIRE_MODELS, or the hub.")
+    Path | None,
+    typer.Option(
+        metavar="DIR|builtin", help="The detector and embedder. Default: FACEWIRE_MODELS, or the hub."
+    ),
 ]
 Weights = Annotated[
     Path | None, typer.Option(metavar="DIR", help="What `facewire train` wrote. Default: FACEWIRE_WEIGHTS.")

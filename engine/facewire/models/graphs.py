@@ -108,7 +108,9 @@ def _join_heads(graph: GraphProto, weights: dict[str, Array]) -> None:
         graph.output.append(helper.make_tensor_value_info(grid, TensorProto.FLOAT, shape))
 
 
-def _take_pixels(graph: GraphProto, weights: dict[str, Array], sides: list[str | int], scaling: Scaling | None) -> None:
+def _take_pixels(
+    graph: GraphProto, weights: dict[str, Array], sides: list[str | int], scaling: Scaling | None
+) -> None:
     """Replace the float, channels-first input by uint8 pixels."""
     nodes = [helper.make_node("Cast", ["pixels"], ["pixels.float"], to=TensorProto.FLOAT)]
     if scaling is not None:

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
-from facewire import files, settings
+from facewire import align, files, settings
 from facewire.align import CROP_SIZE
 from facewire.plugin import Network
 from facewire.runtime import Runtime
@@ -23,6 +23,7 @@ DATA = Path(__file__).with_name("data")
 SHEET = "reference-faces.jpg"
 AGES = "reference-ages.json"
 COLUMNS = 20
+_SCENE = 192
 
 
 def crops() -> Pixels:
@@ -39,6 +40,21 @@ def ages() -> Floats:
 def samples() -> Pixels:
     """Inputs for choosing INT8 ranges."""
     return crops()[::2]
+
+
+def scenes() -> Pixels:
+    """Inputs for choosing a detector's INT8 ranges: BGR faces of many sizes and contrasts, among blotches."""
+    random, tiles = np.random.default_rng(0), []
+    for face in crops()[::4, ..., ::-1]:
+        blotches = random.integers(256, size=(*random.integers(2, _SCENE // 3, 2), 3), dtype=np.uint8)
+        tile, side = align.resize(blotches, _SCENE, _SCENE), int(_SCENE * random.uniform(0.35, 1) ** 2)
+        top, left = random.integers(_SCENE - side + 1, size=2)
+        harsher = (face - face.mean()) * random.uniform(1, 2) + face.mean()
+        tile[top : top + side, left : left + side] = align.resize(
+            harsher.clip(0, 255).astype(np.uint8), side, side
+        )
+        tiles.append(tile)
+    return np.array(tiles)
 
 
 def embeddings(runtime: Runtime, embedder: Network) -> Floats:

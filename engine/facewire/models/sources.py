@@ -1,4 +1,4 @@
-"""Where the detector's and the embedder's files come from: the hub, through the cache, or a folder."""
+"""Where the detector's and the embedder's files come from: the hub, a folder, or the package."""
 
 from __future__ import annotations
 
@@ -15,8 +15,11 @@ from facewire.plugin import SFACE_SHA256, Network
 
 log = logging.getLogger(__name__)
 
-OWN_EMBEDDER = "embedder.onnx"
-"""A file of this name in the models folder takes SFace's place."""
+OWN_DETECTOR, OWN_EMBEDDER = "detector.onnx", "embedder.onnx"
+"""A file of such a name in the models folder takes YuNet's place, or SFace's."""
+
+BUILTIN = "builtin"
+_BUILTIN = reference.DATA / BUILTIN
 
 
 @dataclass(frozen=True)
@@ -49,22 +52,32 @@ class Models:
     embedder_sha256: str
 
 
-def locate(given: str | os.PathLike[str] | None) -> Models:
-    """The models in the folder `given` or in FACEWIRE_MODELS; else in the cache, filled from the hub."""
+def locate(given: str | os.PathLike[str] | None, trained: Path | None = None) -> Models:
+    """The models that `given` or FACEWIRE_MODELS names; else those in the cache, filled from the hub.
+
+    A detector or an embedder in the folder `trained` comes first.
+    """
     given = given or os.environ.get("FACEWIRE_MODELS")
-    folder = Path(given).expanduser() if given else None
-    if folder is None:
-        detector, embedder, digest = _cached(YUNET), _cached(SFACE), SFACE.sha256
-    elif (folder / OWN_EMBEDDER).exists():
-        detector, embedder = _given(YUNET, folder), folder / OWN_EMBEDDER
-        digest = files.sha256(embedder)
-    else:
-        detector, embedder, digest = _given(YUNET, folder), _given(SFACE, folder), SFACE.sha256
+    folder = None if not given else _BUILTIN if str(given) == BUILTIN else Path(given).expanduser()
+
+    def own(name: str) -> Path | None:
+        return next((each / name for each in (trained, folder) if each and (each / name).exists()), None)
+
+    detector, embedder = own(OWN_DETECTOR), own(OWN_EMBEDDER)
     return Models(
-        Network("detector", detector, graphs.detector),
-        Network("embedder", embedder, graphs.embedder, reference.samples),
-        digest,
+        detector_in(detector or standard(YUNET, folder)),
+        Network("embedder", embedder or standard(SFACE, folder), graphs.embedder, reference.samples),
+        files.sha256(embedder) if embedder else SFACE.sha256,
     )
+
+
+def detector_in(path: Path) -> Network:
+    """Ours gains from INT8, and YuNet does not."""
+    return Network("detector", path, graphs.detector, reference.scenes if path.name == OWN_DETECTOR else None)
+
+
+def standard(model: Pinned, folder: Path | None) -> Path:
+    return _given(model, folder) if folder else _cached(model)
 
 
 def _given(model: Pinned, folder: Path) -> Path:
@@ -102,6 +115,7 @@ def _cached(model: Pinned) -> Path:
         message = (
             f"Cannot download {model.file} into {path.parent}: {cause}\n"
             "Put these two files in a folder, and name it with --models DIR, FACEWIRE_MODELS or "
-            f"Engine(models=DIR):\n  {YUNET.url}\n  {SFACE.url}"
+            f"Engine(models=DIR):\n  {YUNET.url}\n  {SFACE.url}\n"
+            f"Or use the smaller models that came with facewire: --models {BUILTIN}"
         )
         raise FacewireError(Reason.MODEL_UNAVAILABLE, message) from error

@@ -1,4 +1,4 @@
-"""A folder written by `facewire train`, whose files take the place of what plugins ship."""
+"""A folder written by `facewire train`, whose files take the place of the networks of those names."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from facewire.errors import FacewireError, Reason
+from facewire.models import sources
 from facewire.models.sources import Models
 from facewire.plugin import Network
 
@@ -23,9 +24,14 @@ class Weights:
         self._replaced = {n: replace(n, path=files[n.name]) for n in self._declared if n.name in files}
         if self._folder and not files:
             raise FacewireError(Reason.MODEL_UNAVAILABLE, f"There is no .onnx file in {self._folder}.")
-        if unknown := sorted(files.keys() - {network.name for network in self._replaced}):
+        if unknown := sorted(
+            files.keys() - {"detector", "embedder", *(network.name for network in self._replaced)}
+        ):
             message = f"No installed plugin has a network for {files[unknown[0]]} to replace."
             raise FacewireError(Reason.BAD_MODEL, message)
+
+    def models(self, given: str | os.PathLike[str] | None) -> Models:
+        return sources.locate(given, self._folder)
 
     def network(self, declared: Network) -> Network:
         return self._replaced.get(declared, declared)

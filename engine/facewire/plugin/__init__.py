@@ -2,6 +2,7 @@
 
 from facewire.errors import FacewireError, Reason
 from facewire.plugin.contracts import (
+    BUILTIN_SHA256,
     SFACE_SHA256,
     Analyzer,
     Command,
@@ -17,6 +18,7 @@ from facewire.types import Array, Attribute, Floats, Pixels
 
 __all__ = [
     "API_VERSION",
+    "BUILTIN_SHA256",
     "SFACE_SHA256",
     "Analyzer",
     "Array",

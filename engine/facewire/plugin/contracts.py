@@ -13,6 +13,9 @@ from facewire.types import Array, Attribute, Floats, Pixels
 SFACE_SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
 """The standard embedder's key in `Recognizer.calibrations`."""
 
+BUILTIN_SHA256 = "0"
+"""The built-in embedder's."""
+
 
 @dataclass(frozen=True)
 class Network:

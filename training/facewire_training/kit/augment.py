@@ -41,7 +41,7 @@ def degraded(face: Pixels, random: np.random.Generator) -> Pixels:
 def disturbed(face: Pixels, random: np.random.Generator) -> Pixels:
     """Other light and colour, and perhaps grey, noise, a patch or a cut edge."""
     size = len(face)
-    face = cast(Pixels, cv2.transform(face, _colour_matrix(random)))
+    face = recoloured(face, random)
     if random.random() < 0.15:
         grain = random.standard_normal((size, size, 1), np.float32) * random.uniform(2, 9)
         face = (face + grain).clip(0, 255).astype(np.uint8)
@@ -53,10 +53,16 @@ def disturbed(face: Pixels, random: np.random.Generator) -> Pixels:
     return face
 
 
-def _colour_matrix(random: np.random.Generator) -> Array:
-    """Saturation, tint, contrast and brightness as one affine map of BGR."""
+def recoloured(pixels: Pixels, random: np.random.Generator) -> Pixels:
+    """Saturation, tint, contrast and brightness, as one affine map of BGR."""
     saturation = 0 if random.random() < 0.2 else random.uniform(0.6, 1.3)
     mix = saturation * np.eye(3) + (1 - saturation) * np.array([0.114, 0.587, 0.299])
     contrast = random.uniform(0.65, 1.25)
     gains = contrast * random.normal(1, 0.04, (3, 1))
-    return np.hstack([gains * mix, np.full((3, 1), 128 * (1 - contrast) + random.normal(0, 16))])
+    matrix = np.hstack([gains * mix, np.full((3, 1), 128 * (1 - contrast) + random.normal(0, 16))])
+    return cast(Pixels, cv2.transform(pixels, matrix))
+
+
+def between(low: float, high: float, random: np.random.Generator) -> float:
+    """Evenly on a scale of logarithms."""
+    return float(low * (high / low) ** random.random())

@@ -14,7 +14,7 @@ from filelock import FileLock
 from facewire import FacewireError, Reason, align, files, images, settings
 from facewire.cli import output
 from facewire.detect import Detector
-from facewire.models import graphs, sources
+from facewire.models import sources
 from facewire.plugin import Network
 from facewire.runtime.embedded import EmbeddedRuntime
 from facewire.types import Array, Pixels
@@ -33,15 +33,18 @@ class Crops:
     """Covers the pictures' contents and order, the detector and the crop's geometry."""
 
 
+def detector_in(file: Path | None) -> Network:
+    """By default, the engine's own."""
+    return sources.detector_in(file) if file else sources.locate(None).detector
+
+
 class Aligner:
     """Crops a picture's most prominent face. `detector` is a YuNet file; by default, the engine's own."""
 
     def __init__(
         self, size: int = align.CROP_SIZE, margin: float = 0, padding: int = 0, detector: Path | None = None
     ) -> None:
-        network = (
-            Network("detector", detector, graphs.detector) if detector else sources.locate(None).detector
-        )
+        network = detector_in(detector)
         self._find = Detector(EmbeddedRuntime(1), network)
         self._size, self._margin, self._padding = size, margin, padding
         self._identity = [align.VERSION, files.sha256(network.path), size, float(margin), padding]

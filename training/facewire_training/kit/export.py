@@ -29,11 +29,13 @@ def normalised(pixels: Tensor) -> Tensor:
     return pixels.to(torch.float32, copy=True).div_(127.5).sub_(1).permute(0, 3, 1, 2)
 
 
-def export(network: nn.Module, samples: Array, path: Path, *, half: bool = False, any_size: bool = False) -> None:
+def export(
+    network: nn.Module, samples: Array, path: Path, *, half: bool = False, any_size: bool = False
+) -> None:
     """Write `network`, with a free batch axis, if the engine's runtime agrees with it on `samples`.
 
     `half` stores the weights as float16, which halves the file. They are still run in float32.
-    `any_size` frees the height and the width too.
+    `any_size` frees the height and the width too, of a network that never reshapes.
     """
     batch = torch.tensor(samples)
     data = convert(network.eval(), batch, half, any_size)
@@ -58,7 +60,7 @@ def convert(network: nn.Module, batch: Tensor, half: bool = False, any_size: boo
             network,
             (torch.cat([batch[:1], batch[-1:]]),),  # An axis of length one would be fixed.
             input_names=["pixels"],
-            dynamic_shapes=[{0: "batch"} | ({1: "height", 2: "width"} if any_size else {})],
+            dynamic_shapes=[{0: "batch"}],
             opset_version=18,
             dynamo=True,
             verbose=False,
@@ -70,6 +72,9 @@ def convert(network: nn.Module, batch: Tensor, half: bool = False, any_size: boo
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")
     del graph.value_info[:]
+    for value in (*graph.input, *graph.output) if any_size else ():
+        for axis, name in zip(value.type.tensor_type.shape.dim[1:3], ("height", "width"), strict=True):
+            axis.dim_param = f"{value.name}_{name}"
     if half:
         _store_in_half(graph)
     onnx.checker.check_model(model)

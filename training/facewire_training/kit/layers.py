@@ -1,4 +1,4 @@
-"""Dense convolutions. A CPU runs them in INT8, and trains them, several times faster a product than depthwise."""
+"""Dense convolutions. For each product, a CPU runs and trains them far faster than depthwise ones."""
 
 from __future__ import annotations
 

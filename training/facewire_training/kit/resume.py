@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import cast
 
 import onnx
 import torch
@@ -21,7 +22,8 @@ def restore(network: nn.Module, path: Path) -> None:
     """
     for pair in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
         if [type(part) for part in pair] == [nn.Conv2d, nn.BatchNorm2d]:
-            pair[0], pair[1] = nn.utils.fuse_conv_bn_eval(pair[0].eval(), pair[1].eval()), nn.Identity()
+            convolution = cast(nn.Conv2d, pair[0])
+            convolution.bias, pair[1] = nn.Parameter(torch.zeros(convolution.out_channels)), nn.Identity()
     try:
         saved = {
             tensor.name.removesuffix(".float16").replace("weight_bias", "bias"): numpy_helper.to_array(tensor)

@@ -13,6 +13,7 @@ from facewire import align
 from facewire.align import CROP_SIZE
 from facewire.images import Picture
 from facewire.types import Pixels
+from facewire_training.kit.augment import between
 
 MARGIN = 0.25
 SOURCE_SIZE = round(CROP_SIZE * (1 + 2 * MARGIN))
@@ -48,7 +49,7 @@ def example(source: Pixels, harsh: float, random: np.random.Generator) -> Exampl
 
 def _cropped(source: Picture, harsh: float, random: np.random.Generator) -> Example:
     """A face that someone else has cut out, and sends with `aligned=True`."""
-    side = round(_between(7.5, 16, random) if random.random() < 0.5 else _between(7.5, 25, random))
+    side = round(between(7.5, 16, random) if random.random() < 0.5 else between(7.5, 25, random))
     error = 0.3 if random.random() < 0.8 else 1.5
     sharp = align.cut(source, *_square(error, random), CROP_SIZE)
     small = _filmed(sharp, side, random) if random.random() < 0.4 * harsh else align.resize(sharp, side, side)
@@ -60,7 +61,7 @@ def _far(source: Picture, random: np.random.Generator) -> Example:
     middle = complex(SOURCE_SIZE, SOURCE_SIZE) / 2
     turn = cmath.rect(1, random.normal(0, 0.1))
     scene = align.cut(source, middle, SOURCE_SIZE * turn, SOURCE_SIZE)
-    size = round(_between(11, 35, random) * SOURCE_SIZE / CROP_SIZE)
+    size = round(between(11, 35, random) * SOURCE_SIZE / CROP_SIZE)
     small = _filmed(scene, size, random) if random.random() < 0.7 else align.resize(scene, size, size)
     centre, top = _square(min(math.sqrt(32 / size), 1.3), random)
     scale = size / SOURCE_SIZE
@@ -91,7 +92,3 @@ def _filmed(sharp: Pixels, size: int, random: np.random.Generator) -> Pixels:
         jpeg = cv2.imencode(".jpg", padded, [cv2.IMWRITE_JPEG_QUALITY, int(random.triangular(45, 95, 98))])[1]
         small = cast(Pixels, cv2.imdecode(jpeg, cv2.IMREAD_COLOR))[top:, left:]
     return small
-
-
-def _between(low: float, high: float, random: np.random.Generator) -> float:
-    return float(low * (high / low) ** random.random())

@@ -1,0 +1,49 @@
+"""Ways in which a 250×250 portrait can say little about whom it shows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from facewire.types import Array, Floats, Pixels
+
+Damage = Callable[[Pixels, Floats, np.random.Generator], Array]
+"""From BGR pixels and the face's landmarks to pixels of any range."""
+
+
+def _blurred(sigma: float) -> Damage:
+    return lambda pixels, _landmarks, _random: cv2.GaussianBlur(pixels, (0, 0), sigma)
+
+
+def _grainy(light: float, sigma: float) -> Damage:
+    return lambda pixels, _, random: pixels * light + random.normal(0, sigma, pixels.shape)
+
+
+def _covered(part: str, colour: tuple[int, int, int]) -> Damage:
+    def cover(pixels: Pixels, landmarks: Floats, _: np.random.Generator) -> Array:
+        eyes, (x, nose) = landmarks[:2, 1].mean(), landmarks[2]
+        y, reach = round((eyes + nose) / 2), round(1.1 * float(np.ptp(landmarks[:, 0])))
+        left, right = max(round(x) - reach, 0), round(x) + reach
+        covered = pixels.copy()
+        places = {
+            "lower": np.s_[y : y + 2 * reach, left:right],
+            "upper": np.s_[max(y - reach, 0) : y, left:right],
+            "side": np.s_[:, round(x) :],
+        }
+        covered[places[part]] = colour
+        return covered
+
+    return cover
+
+
+DAMAGES: dict[str, Damage] = {
+    "blurred, σ = 3": _blurred(3),
+    "blurred, σ = 6": _blurred(6),
+    "dark": _grainy(0.08, 2),
+    "noisy": _grainy(1, 50),
+    "masked": _covered("lower", (230, 200, 160)),
+    "eyes covered": _covered("upper", (20, 20, 20)),
+    "one side covered": _covered("side", (128, 128, 128)),
+}
