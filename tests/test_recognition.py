@@ -68,6 +68,21 @@ def test_a_tilted_head_is_set_upright(engine, degrees):
     assert engine.verify(COLLINS, tilted).score > 0.8
 
 
+@pytest.mark.parametrize(
+    "turn", [Image.Transpose.ROTATE_90, Image.Transpose.ROTATE_180, Image.Transpose.ROTATE_270]
+)
+@pytest.mark.parametrize("portrait", [COLLINS, HOPPER])
+def test_a_picture_on_its_side_with_no_tag_gives_the_same_face(api, portrait, turn):
+    upright = opened(portrait)
+    x, y, width, height = api.analyze(upright)[0].box
+    marked = Image.new("1", upright.size)
+    marked.paste(1, (x, y, x + width, y + height))
+    (face,) = api.analyze(saved(upright.transpose(turn)))
+    x, y, width, height = face.box
+    assert (x, y, x + width, y + height) == pytest.approx(marked.transpose(turn).getbbox(), abs=0.15 * width)
+    assert api.verify(saved(upright.transpose(turn)), upright).score > 0.8
+
+
 @given(st.integers(140, 240), st.integers(20, 130), st.integers(8, 200), st.integers(8, 200))
 def test_boxes_stay_inside_the_picture(engine, left, top, width, height):
     for face in engine.analyze(bgr(opened(COLLINS))[top : top + height, left : left + width]):

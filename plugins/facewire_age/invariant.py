@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from facewire.plugin import SFACE_SHA256, Array, Faces, Floats, Recognizer, Reference
+from facewire.plugin import BUILTIN_SHA256, SFACE_SHA256, Array, Faces, Floats, Recognizer, Reference
+from facewire_age import legibility
 
 _KNOTS = 8  # Of the curve that the mean embedding follows over log age.
 _DIRECTIONS = 6
@@ -26,8 +27,12 @@ _NEIGHBOURS, _USUAL_LIKENESS, _LIKENESS_WEIGHT = 100, 0.25, 0.3
 
 class AgeInvariant(Recognizer):
     name = "age-invariant"
-    version = "1"
-    calibrations: Mapping[str, Path] = {SFACE_SHA256: Path(__file__).parent / "data/sface-age-invariant.json"}
+    version = "2"
+    networks = (legibility.LEGIBILITY,)
+    calibrations: Mapping[str, Path] = {
+        SFACE_SHA256: Path(__file__).parent / "data/sface-age-invariant.json",
+        BUILTIN_SHA256: Path(__file__).parent / "data/builtin-age-invariant.json",
+    }
 
     def adapt(self, reference: Reference) -> None:
         vectors, log_ages = reference.embeddings.astype(float), np.log(reference.ages + 1)
@@ -45,7 +50,8 @@ class AgeInvariant(Recognizer):
         self._crowd = np.array([self._without_age(vector)[0] for vector in reference.embeddings])
 
     def encode(self, faces: Faces) -> Floats:
-        return np.array([self._encode(vector) for vector in faces.embeddings])
+        vectors = np.array([self._encode(vector) for vector in faces.embeddings])
+        return np.asarray(vectors * legibility.lengths(faces)[:, None], np.float32)
 
     def _encode(self, embedding: Floats) -> Array:
         identity, youth = self._without_age(embedding)
