@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import logging
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,6 +15,7 @@ import openvino as ov
 
 from facewire import files, settings
 from facewire.plugin import Network
+from facewire.runtime import cache, provenance
 from facewire.runtime.compiled import Compiled, Runner, core, read, runner
 from facewire.runtime.quantize import quantize
 from facewire.types import Array
@@ -29,19 +30,31 @@ _MIN_COSINE = 0.98
 
 def tuned(network: Network, samples: Callable[[], Array], cores: int) -> Runner:
     """The INT8 network, or the float one if no INT8 version agrees with it on this processor."""
-    path = _cache_path(network)
-    try:
-        if compiled := _checked(path.read_bytes(), cores):
-            return compiled
-    except files.DAMAGED as error:
-        log.debug("No usable tuned network in %s: %s", path, error)
+    path, origin = _cache_path(network), np.array(provenance.digest(network))
+    saved = cache.load(path)
+    if saved.get("origin") == origin:
+        if "in_float" in saved:
+            return _in_float(network, read(network.onnx()), cores)
+        with suppress(KeyError, RuntimeError):
+            model = core().read_model(saved["graph"].tobytes(), saved["weights"].tobytes())
+            if compiled := _checked(model, saved["inputs"], saved["expected"], cores):
+                return compiled
 
     log.info("Tuning the %s network for this processor", network.name)
-    model = read(network.onnx())
-    for candidate in _candidates(model, samples(), cores):
-        if compiled := _checked(candidate, cores):
-            files.cache(path, candidate)
+    model, rows = read(network.onnx()), samples()
+    held_out = np.linspace(0, len(rows) - 1, _CHECKS).astype(int)
+    inputs, rows = rows[held_out], np.delete(rows, held_out, axis=0)
+    expected = _flat(Compiled(model, cores)(inputs))
+    for limit in _WEIGHT_LIMITS:
+        quantized = quantize(model, lambda probe: Compiled(probe, cores)(rows), limit)
+        if compiled := _checked(quantized, inputs, expected, cores):
+            cache.save(path, partial(_packed, quantized, origin=origin, inputs=inputs, expected=expected))
             return compiled
+    cache.save(path, lambda _: {"origin": origin, "in_float": np.array(True)})
+    return _in_float(network, model, cores)
+
+
+def _in_float(network: Network, model: ov.Model, cores: int) -> Runner:
     log.warning("The %s network runs in float: in INT8 its answers differ too much", network.name)
     return runner(model, cores)
 
@@ -52,27 +65,16 @@ def _cache_path(network: Network) -> Path:
     return settings.cache_dir() / "tuned" / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.npz"
 
 
-def _candidates(model: ov.Model, samples: Array, cores: int) -> Iterator[bytes]:
-    """INT8 versions, best first. Each is packed with a few inputs held out, and float's answers to them."""
-    held_out = np.linspace(0, len(samples) - 1, _CHECKS).astype(int)
-    inputs, samples = samples[held_out], np.delete(samples, held_out, axis=0)
-    expected = _flat(Compiled(model, cores)(inputs))
-    for limit in _WEIGHT_LIMITS:
-        quantized = quantize(model, lambda probe: Compiled(probe, cores)(samples), limit)
-        with tempfile.TemporaryDirectory() as folder:  # OpenVINO saves only to files.
-            ov.save_model(quantized, Path(folder, "model.xml"), compress_to_fp16=False)
-            graph, weights = (
-                np.fromfile(Path(folder, name), np.uint8) for name in ("model.xml", "model.bin")
-            )
-        packed = io.BytesIO()
-        np.savez(packed, graph=graph, weights=weights, inputs=inputs, expected=expected)
-        yield packed.getvalue()
+def _packed(model: ov.Model, folder: Path, **others: Array) -> dict[str, Array]:
+    ov.save_model(model, folder / "model.xml", compress_to_fp16=False)  # OpenVINO saves only to files.
+    graph, weights = (np.fromfile(folder / name, np.uint8) for name in ("model.xml", "model.bin"))
+    return {"graph": graph, "weights": weights, **others}
 
 
-def _checked(packed: bytes, cores: int) -> Runner | None:
-    with np.load(io.BytesIO(packed)) as saved:
-        compiled = runner(core().read_model(saved["graph"].tobytes(), saved["weights"].tobytes()), cores)
-        got, expected = _flat(compiled(saved["inputs"])), saved["expected"]
+def _checked(model: ov.Model, inputs: Array, expected: Array, cores: int) -> Runner | None:
+    """`inputs` were held out from tuning, and `expected` holds float's answers to them."""
+    compiled = runner(model, cores)
+    got = _flat(compiled(inputs))
     cosines = np.vecdot(got, expected) / np.sqrt(np.vecdot(got, got) * np.vecdot(expected, expected))
     return compiled if cosines.mean() >= _MIN_COSINE else None
 
