@@ -40,6 +40,7 @@ class Workers(Executor):
     """
 
     def __init__(self, count: int) -> None:
+        self.count = count
         self._own = threading.local()
         self._threads = ThreadPoolExecutor(count + _MOST_ASIDE, "facewire", partial(_claim, self._own))
         self._calls = Lane(self)

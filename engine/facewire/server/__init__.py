@@ -61,7 +61,7 @@ async def serve(engine: Engine, access: Access, terms: Terms, on_ready: Callable
     loop.set_exception_handler(logs.on_loop_error)
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, signals.put_nowait, None)
-    load, health = Load(terms.limits), Health(engine, SERVICES)
+    load, health = Load(terms.limits, engine.workers.count), Health(engine, SERVICES)
     server = _build(engine, Guard(access, load), health, terms)
     addresses = {"address": access.bind(server)}
     with ExitStack() as stack:

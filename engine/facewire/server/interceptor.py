@@ -19,6 +19,8 @@ from facewire.server.logs import CallLog
 
 _Method = Callable[[Any, Any], Awaitable[Any]]
 
+_GALLERY = "/facewire.v1.GalleryService/"
+
 
 class Guard(grpc.aio.ServerInterceptor):
     """Every request is taken as a stream, because gRPC reads a single one whole before it asks anyone."""
@@ -42,12 +44,14 @@ class Guard(grpc.aio.ServerInterceptor):
             return handler
         if handler.request_streaming:
             return handler._replace(stream_stream=self._recorded(name, partial(self._stream, handler)))
-        call = self._recorded(name, partial(self._call, name, handler))
+        changes = details.method.startswith(_GALLERY) and not name.startswith("List")
+        call = self._recorded(name, partial(self._call, name, handler, changes))
         return grpc.stream_unary_rpc_method_handler(call, response_serializer=handler.response_serializer)
 
-    async def _call(self, name: str, handler: Any, _: object, context: Any) -> Any:
+    async def _call(self, name: str, handler: Any, changes: bool, _: object, context: Any) -> Any:
         with self._load.call() as read, metrics.CALL_SECONDS.labels(name).time():
-            return await handler.unary_unary(handler.request_deserializer(await read(context)), context)
+            call = partial(handler.unary_unary, handler.request_deserializer(await read(context)), context)
+            return await (self._load.change(call) if changes else call())
 
     async def _stream(self, handler: Any, requests: object, context: Any) -> None:
         with self._load.stream(context) as stream:

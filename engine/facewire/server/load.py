@@ -82,12 +82,13 @@ class Stream:
 class Load:
     """What is in flight. Only the event loop changes it."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, workers: int) -> None:
         self.calls = 0
         self.streams: list[Stream] = []  # The oldest first.
         self._limits = limits
         self._bytes = 0
         self._turns = asyncio.Semaphore(_READERS)
+        self._changing = asyncio.Semaphore(workers * 3 // 4)
         self._stopping = False
 
     @contextmanager
@@ -128,6 +129,13 @@ class Load:
         finally:
             self.streams.remove(stream)
 
+    async def change(self, call: Callable[[], Awaitable[T]]) -> T:
+        """Changes to the gallery may wait long for another program, so they never get all the workers."""
+        await self._changing.acquire()
+        running = asyncio.ensure_future(call())
+        running.add_done_callback(self._changed)
+        return await asyncio.shield(running)  # Its worker stays taken even if the caller gives up.
+
     def stop(self) -> None:
         self._stopping = True
         for stream in self.streams:
@@ -148,6 +156,11 @@ class Load:
             if behind >= 0.9 * _LOOKS and len(live) > 1:
                 log.warning("Behind with %d live streams, so one is ended for another replica", len(live))
                 live[-1].dismiss("This replica is behind, and another may have room.")
+
+    def _changed(self, running: asyncio.Future[Any]) -> None:
+        self._changing.release()
+        if not running.cancelled():
+            running.exception()  # If the caller has gone, asyncio would log it.
 
     def _check_room(self, size: int) -> None:
         if self._bytes and self._bytes + size > self._limits.queued_bytes:  # A lone call is always served.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import sqlite3
 import threading
 import time
@@ -24,6 +25,17 @@ _TYPES = {
     "real": "REAL",
     "text": "TEXT",
     "blob": "BLOB",
+}
+_UNWRITABLE = (
+    "It must be a file that this user can write, in a folder that this user can write, even for searching. "
+    "Name another with --store or FACEWIRE_STORE."
+)
+_ADVICE = {
+    sqlite3.SQLITE_CANTOPEN: _UNWRITABLE,
+    sqlite3.SQLITE_READONLY: _UNWRITABLE,
+    sqlite3.SQLITE_IOERR: "Its disk may be full.",
+    sqlite3.SQLITE_BUSY: f"Another program, such as an import, has held it for {_PATIENCE} seconds.",
+    sqlite3.SQLITE_CORRUPT: "Import a backup into a new file.",
 }
 
 
@@ -69,6 +81,7 @@ class SqliteDatabase(Database):
                 with FileLock(f"{path}-lock", timeout=_PATIENCE, mode=0o600):
                     self._writer[0].execute("PRAGMA journal_mode = WAL")
             self._migrate()
+            _finish_erasing(self._writer[0])
             self._reader = _connect(path), threading.Lock()
 
     def _migrate(self) -> None:
@@ -93,14 +106,12 @@ class SqliteDatabase(Database):
     def erase_deleted(self) -> None:
         """Deleted rows are overwritten in the file, but the journal keeps their old pages until emptied."""
         db, lock = self._writer
-        with lock, self._explained():
+        with lock, self._explained("The change is made, but what it removed is not yet overwritten. "):
             deadline = time.monotonic() + _PATIENCE
             # SQLite waits for readers, but not for another process that is emptying the journal too.
             while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 if time.monotonic() > deadline:
-                    raise sqlite3.OperationalError(
-                        "the change is made, but another program is reading, so the journal keeps old data"
-                    )
+                    raise sqlite3.OperationalError("another program is still reading it")
                 time.sleep(0.005)
 
     def ready(self) -> bool:
@@ -118,11 +129,26 @@ class SqliteDatabase(Database):
             yield _Transaction(db)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, state: str = "") -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            raise FacewireError(Reason.STORE_FAILED, f"The store {self._location} failed: {error}") from error
+            message = f"{state}The store {self._location} failed: {error}. {_advice(error)}"
+            raise FacewireError(Reason.STORE_FAILED, message.strip()) from error
+
+
+def _advice(error: Exception) -> str:
+    if isinstance(error, PermissionError) or getattr(error, "errno", None) == errno.EROFS:
+        return _UNWRITABLE
+    return _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "")
+
+
+def _finish_erasing(db: sqlite3.Connection) -> None:
+    """A process may have died between deleting and overwriting. This waits for nobody, and may do nothing."""
+    db.execute("PRAGMA busy_timeout = 0")
+    with suppress(sqlite3.OperationalError):  # On a full disk the gallery can still be searched.
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    db.execute(f"PRAGMA busy_timeout = {_PATIENCE * 1000}")
 
 
 def _pending(db: sqlite3.Connection) -> list[str]:
