@@ -8,8 +8,6 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 from facewire import files
 from facewire.plugin import Network
 
@@ -21,9 +19,7 @@ def digest(network: Network) -> str:
     if network.prepare:
         parts.append(_source(network.prepare) or hashlib.sha256(network.onnx()).hexdigest())
     if network.samples:
-        parts.append(
-            _source(network.samples) or hashlib.sha256(np.ascontiguousarray(network.samples())).hexdigest()
-        )
+        parts.append(_source(network.samples) or hashlib.sha256(network.samples().tobytes()).hexdigest())
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
