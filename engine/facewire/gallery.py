@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import threading
 import weakref
@@ -17,24 +18,22 @@ from facewire.fits import Aside, FittedIndex
 from facewire.images import Picture
 from facewire.index import Index
 from facewire.pipeline import Pipeline
-from facewire.store import Change, Head
+from facewire.store import Bookmark, Changes, FaceRow, Head, from_blob, to_blob
 from facewire.store.queries import Store
 from facewire.types import Candidate, Floats
 
 log = logging.getLogger(__name__)
 
-_PEOPLE_AT_ONCE = 1000
 _SWEEP_SECONDS = 0.5
 
 
 @dataclass
 class _Loaded:
-    """`index` holds the log up to `revision`, and last read it at `seen`."""
+    """`index` holds the store up to `mark`. Whoever moves them on has the `lock`."""
 
     recognizer: str
     index: Index | FittedIndex
-    revision: int = 0
-    seen: Head | None = None
+    mark: Bookmark
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -65,8 +64,7 @@ class Gallery:
         loaded = self.load(name, head)
         if isinstance(loaded.index, FittedIndex):
             return loaded.index.search(vectors, sizes, count, decide.rate_a_look(rate, looks))
-        with loaded.lock:
-            found, enrolled = [loaded.index.nearest(vector, count) for vector in vectors], len(loaded.index)
+        found, enrolled = loaded.index.nearest(vectors, count)
         calibration = self._pipeline.encoder(head.recognizer).calibration
         pairs = zip(sizes.tolist(), (width for _, width in found), strict=True)
         thresholds = [decide.threshold(calibration, rate, enrolled, widths, looks) for widths in pairs]
@@ -101,21 +99,18 @@ class Gallery:
 
     def _catch_up(self, name: str, loaded: _Loaded, head: Head, encoder: Encoder) -> bool:
         """False if the store's log does not continue the one that the index was made from."""
-        behind = (loaded.seen, loaded.revision) != (head, head.revision)
-        while behind:
+        while not loaded.mark.is_at(head):
             if self._closed.is_set():
                 raise FacewireError(Reason.UNAVAILABLE, "The engine is closed.")
-            changes = self._store.changes(
-                name, loaded.seen, loaded.revision, encoder.fingerprint, _PEOPLE_AT_ONCE
-            )
+            changes = self._store.changes(name, loaded.mark, encoder.fingerprint)
             if changes is None:
                 return False
-            if changes.head.recognizer != head.recognizer:
+            assert changes.mark.head
+            if changes.mark.head.recognizer != head.recognizer:
                 message = f"The collection {name!r} was deleted during the call."
                 raise FacewireError(Reason.NOT_FOUND, message, collection=name)
-            self._apply(name, changes.people, loaded.index, encoder)
-            loaded.seen, loaded.revision = changes.head, changes.revision
-            behind = changes.revision < changes.head.revision
+            _apply(changes, self._with_vectors(name, changes.faces, encoder), loaded.index)
+            loaded.mark, head = changes.mark, changes.mark.head
         return True
 
     def _sweep(self) -> None:
@@ -129,8 +124,8 @@ class Gallery:
     def _empty(self, head: Head, encoder: Encoder) -> _Loaded:
         if encoder.fitted:
             index = FittedIndex(encoder.fitted, partial(self._shrunk, encoder), self._aside)
-            return _Loaded(head.recognizer, index)
-        return _Loaded(head.recognizer, Index())
+            return _Loaded(head.recognizer, index, Bookmark())  # It takes whole people, as the log has them.
+        return _Loaded(head.recognizer, Index(), Bookmark(person=0, face=0))
 
     def _shrunk(self, encoder: Encoder, face: str, size: int) -> Floats | None:
         """The vector that a stored face would have as a probe of `size` pixels a side."""
@@ -141,21 +136,24 @@ class Gallery:
         vector: Floats = encoder(FrameFaces(embedder, small, [detect.whole(small)], aligned=True))[0]
         return vector
 
-    def _apply(self, name: str, changes: list[Change], index: Index | FittedIndex, encoder: Encoder) -> None:
-        stored = {face: vector for change in changes for face, vector in change.vectors.items()}
-        for face in stored:  # Until it has encoded one, the length of its vectors is unknown.
-            if encoder.dimensions is None:
-                self._embed(face, encoder)
+    def _with_vectors(self, name: str, faces: list[FaceRow], encoder: Encoder) -> list[FaceRow]:
+        """The faces, each with a vector of this encoder's, without any that were forgotten meanwhile."""
+        for _, face, _, _ in faces:  # Until it has encoded one, the length of its vectors is unknown.
+            if encoder.dimensions is not None:
+                break
+            self._embed(face, encoder)
         # An import has no models, so it cannot refuse a vector of the wrong length.
-        usable = {face: v for face, v in stored.items() if v is not None and len(v) == encoder.dimensions}
-        if missing := [face for face in stored if face not in usable]:
-            usable |= self._embed_again(name, missing, encoder)
-        for change in changes:
-            vectors = {face: usable[face] for face in change.vectors if face in usable}
-            if isinstance(index, Index):
-                index.put(change.key, change.name, change.labels, vectors, change.sizes)
-            else:
-                index.put(change.key, change.name, change.labels, vectors)
+        length = 4 * (encoder.dimensions or 0)
+        missing = {face for _, face, _, vector in faces if not vector or len(vector) != length}
+        if not missing:
+            return faces
+        made = self._embed_again(name, sorted(missing), encoder)
+        lost = missing - made.keys()
+        return [
+            (person, face, size, to_blob(made[face]) if face in made else vector)
+            for person, face, size, vector in faces
+            if face not in lost
+        ]
 
     def _embed_again(self, name: str, faces: list[str], encoder: Encoder) -> dict[str, Floats]:
         """Vectors for faces that were enrolled with other models, from their stored crops."""
@@ -167,6 +165,21 @@ class Gallery:
     def _embed(self, face: str, encoder: Encoder) -> Floats | None:
         crop = self._store.crop(face)
         return encoder(enrolment.from_crop(crop, self._pipeline.embedder))[0] if crop else None
+
+
+def _apply(changes: Changes, faces: list[FaceRow], index: Index | FittedIndex) -> None:
+    owners, ids, sizes, blobs = zip(*faces, strict=True) if faces else [()] * 4
+    vectors = from_blob(b"".join(blobs)).reshape(len(faces), -1 if faces else 0)
+    if isinstance(index, Index):
+        index.change(changes.changed, changes.people, owners, sizes, vectors)
+        return
+    people = {key: (name, labels) for key, name, labels in changes.people}
+    own: dict[int, dict[str, Floats]] = {key: {} for key in changes.changed}
+    for key, face, vector in zip(owners, ids, vectors, strict=True):
+        own[key][face] = vector.copy()  # A view would keep the others' vectors after they were forgotten.
+    for key, kept in own.items():
+        name, text = people.get(key, ("", "{}"))
+        index.put(key, name, json.loads(text), kept)
 
 
 def _repeat(method: weakref.WeakMethod[Callable[[], None]], stop: threading.Event) -> None:

@@ -42,27 +42,38 @@ class Crop:
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
-    """A person's present state. `vectors` is by face id, with None where the fingerprint has none yet.
+class Bookmark:
+    """How far a reader has come. It last read at `head`, and has the change log up to `revision`.
 
-    A person who was forgotten has no faces. The faces are in the order of their crops' digests, so a fit does
-    not depend on the order of enrolment.
+    With a `person` or a `face`, it is still reading the people or the faces, and has those up to that key.
     """
 
-    key: int
-    name: str
-    labels: dict[str, str]
-    vectors: dict[str, Floats | None]
-    sizes: dict[str, float]
+    head: Head | None = None
+    revision: int = 0
+    person: int | None = None
+    face: int | None = None
+
+    def is_at(self, head: Head) -> bool:
+        return (
+            self.person is None and self.face is None and (self.head, self.revision) == (head, head.revision)
+        )
+
+
+PersonRow: TypeAlias = tuple[int, str, str]
+"""A key, a name, and labels as JSON."""
+
+FaceRow: TypeAlias = tuple[int, str, float, bytes | None]
+"""The person's key; then the face's id, its width, and its vector if it has one."""
 
 
 @dataclass(frozen=True, slots=True)
 class Changes:
-    """Part of a change log, up to `revision`, as it was at `head`."""
+    """To reach `mark`, a reader drops all that it has of the people who `changed`, and adds the rest."""
 
-    head: Head
-    revision: int
-    people: list[Change]
+    mark: Bookmark
+    changed: list[int]
+    people: list[PersonRow]
+    faces: list[FaceRow]
 
 
 @dataclass(frozen=True, slots=True)

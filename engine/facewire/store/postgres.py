@@ -138,6 +138,9 @@ def _begin(isolation: str, patient: bool) -> str:
         "idle_in_transaction_session_timeout": f"{0 if patient else _PATIENCE}s",
         # Every query has its index. A plan that was made while a table was small must not go on scanning it.
         "enable_seqscan": "off",
+        # Nor may a page of a large table be joined with the whole of another.
+        "enable_hashjoin": "off",
+        "enable_mergejoin": "off",
         "jit": "off",
     }
     local = (f"SET LOCAL {name} = '{value}'" for name, value in settings.items())

@@ -10,19 +10,14 @@ import json
 import secrets
 from collections.abc import Callable
 from datetime import UTC, datetime
-from itertools import groupby
 
 from facewire.errors import FacewireError, Reason
-from facewire.store import Change, Changes, Crop, FaceRecord, Head, from_blob, rows
+from facewire.store import Bookmark, Changes, Crop, FaceRecord, Head, following, rows
 from facewire.store.database import Database, Row, Transaction
 from facewire.types import Collection, EnrolledFace, Floats, Person
 
 _ALL = 2**62
-_COLLECTIONS = """
-    SELECT name, recognizer,
-        (SELECT count(*) FROM people WHERE collection = c.key),
-        (SELECT count(*) FROM people JOIN faces ON person = people.key WHERE collection = c.key)
-    FROM collections c"""
+_COLLECTIONS = "SELECT name, recognizer, people, faces FROM collections"
 _HEADS = """
     SELECT name, key, recognizer, revision,
         (SELECT stamp FROM stamps s WHERE collection = c.key AND s.revision = c.revision)
@@ -107,7 +102,8 @@ class Store:
                 rows.add_faces(db, home, [(person, FaceRecord(face, now, crop, {}))])
             rows.add_vectors(db, [(face, *vector)])
             if replace:
-                db.change("DELETE FROM faces WHERE person = ? AND id != ?", key, face)
+                faces = db.change("DELETE FROM faces WHERE person = ? AND id != ?", key, face)
+                rows.count(db, home, faces=-faces)
             if check_room and not known:
                 check_room(*db.rows(f"{_COLLECTIONS} WHERE name = ?", collection)[0][2:])
             if replace or not known:
@@ -125,42 +121,21 @@ class Store:
     def forget(self, collection: str, person: str, face: str | None) -> None:
         with self._db.writing() as db:
             home, key = _keys(db, collection, person)
-            if not db.change("DELETE FROM faces WHERE person = ? AND id = coalesce(?, id)", key, face):
+            faces = db.change("DELETE FROM faces WHERE person = ? AND id = coalesce(?, id)", key, face)
+            if not faces:
                 raise FacewireError(Reason.NOT_FOUND, f"{person!r} has no face with the id {face!r}.")
-            db.change(
+            people = db.change(
                 "DELETE FROM people WHERE key = ? AND NOT EXISTS (SELECT 1 FROM faces WHERE person = ?)",
                 *(key, key),
             )
+            rows.count(db, home, people=-people, faces=-faces)
             rows.log_change(db, home, key)
         self._db.erase_deleted()
 
-    def changes(
-        self, collection: str, seen: Head | None, since: int, fingerprint: str, limit: int
-    ) -> Changes | None:
-        """Up to `limit` people who changed after the revision `since`.
-
-        None if `seen`, the head at which the caller last read, is not in the collection's recent past.
-        """
+    def changes(self, collection: str, mark: Bookmark, fingerprint: str) -> Changes | None:
+        """Some of what a reader lacks. None if its `mark` is not in the collection's recent past."""
         with self._db.reading() as db:
-            head = _head(db.rows, collection)
-            if seen and not _descends(db, head, seen):
-                return None
-            found = db.rows(
-                """SELECT c.revision, c.person, name, labels, id, size, vector
-                FROM (SELECT * FROM changes WHERE collection = ? AND revision > ? ORDER BY revision LIMIT ?) c
-                LEFT JOIN people ON people.key = c.person
-                LEFT JOIN faces ON faces.person = c.person
-                LEFT JOIN vectors ON face = faces.key AND fingerprint = ?
-                ORDER BY c.revision, digest""",
-                *(head.key, since, limit, fingerprint),
-            )
-        people = []
-        for (person, name, labels), group in groupby(found, lambda row: row[1:4]):
-            faces = [row[4:] for row in group if row[4]]
-            vectors = {id: from_blob(vector) if vector else None for id, _, vector in faces}
-            sizes = {id: size for id, size, _ in faces}
-            people.append(Change(person, name or "", json.loads(labels or "{}"), vectors, sizes))
-        return Changes(head, found[-1][0] if len(people) == limit else head.revision, people)
+            return following.read(db, _head(db.rows, collection), mark, fingerprint)
 
     def crop(self, face: str) -> Crop | None:
         """None if the face has been forgotten meanwhile."""
@@ -179,13 +154,6 @@ def _head(ask: Callable[[str, str], list[Row]], name: str) -> Head:
     if not found:
         raise rows.no_collection(name)
     return Head(*found[0][1:])
-
-
-def _descends(db: Transaction, head: Head, seen: Head) -> bool:
-    if head.key != seen.key or head.revision < seen.revision:
-        return False
-    found = db.rows("SELECT stamp FROM stamps WHERE collection = ? AND revision = ?", seen.key, seen.revision)
-    return (found[0][0] if found else None) == seen.stamp
 
 
 def _keys(db: Transaction, collection: str, person: str) -> tuple[int, int]:

@@ -50,17 +50,20 @@ def add_collection(db: Transaction, name: str, recognizer: str) -> bool:
 
 def add_people(db: Transaction, collection: int, people: Sequence[tuple[str, dict[str, str]]]) -> int:
     """Takes names with their labels. Returns how many were new."""
-    return db.change_each(
+    added = db.change_each(
         "INSERT INTO people (collection, name, labels) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
         [(collection, name, labels_text(labels)) for name, labels in people],
     )
+    count(db, collection, people=added)
+    return added
 
 
 def add_faces(db: Transaction, collection: int, faces: Sequence[tuple[str, FaceRecord]]) -> None:
     """Takes each with its person's name."""
     added = db.change_each(
-        """INSERT INTO faces (id, person, digest, size, enrolled_at)
-        SELECT ?, key, ?, ?, ? FROM people WHERE collection = ? AND name = ? ON CONFLICT DO NOTHING""",
+        """INSERT INTO faces (collection, id, person, digest, size, enrolled_at)
+        SELECT collection, ?, key, ?, ?, ? FROM people WHERE collection = ? AND name = ?
+        ON CONFLICT DO NOTHING""",
         [(f.id, digest(f.crop), f.crop.size, f.enrolled_at.isoformat(), collection, who) for who, f in faces],
     )
     if added < len(faces):
@@ -69,6 +72,14 @@ def add_faces(db: Transaction, collection: int, faces: Sequence[tuple[str, FaceR
         "INSERT INTO crops SELECT key, ?, ?, ? FROM faces WHERE id = ?",
         [(int(f.crop.aligned), to_blob(f.crop.landmarks), f.crop.image, f.id) for _, f in faces],
     )
+    count(db, collection, faces=added)
+
+
+def count(db: Transaction, collection: int, *, people: int = 0, faces: int = 0) -> None:
+    """Record how many the collection has gained, or lost."""
+    if people or faces:
+        statement = "UPDATE collections SET people = people + ?, faces = faces + ? WHERE key = ?"
+        db.change(statement, people, faces, collection)
 
 
 def add_vectors(db: Transaction, vectors: Sequence[tuple[str, str, Floats]]) -> None:

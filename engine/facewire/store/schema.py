@@ -12,25 +12,31 @@ from facewire.errors import FacewireError, Reason
 
 MIGRATIONS: list[list[str]] = [
     [
+        # The counts are kept by whatever adds or deletes, since counting would read the whole collection.
         """CREATE TABLE collections (
             key $serial,
             name $text NOT NULL UNIQUE,
             recognizer $text NOT NULL,
-            revision $integer NOT NULL DEFAULT 0)""",
+            revision $integer NOT NULL DEFAULT 0,
+            people $integer NOT NULL DEFAULT 0,
+            faces $integer NOT NULL DEFAULT 0)""",
         """CREATE TABLE people (
             key $serial,
             collection $integer NOT NULL REFERENCES collections ON DELETE CASCADE,
             name $text NOT NULL,
             labels $text NOT NULL DEFAULT '{}',
             UNIQUE (collection, name))""",
+        "CREATE INDEX people_by_collection ON people (collection, key)",
         """CREATE TABLE faces (
             key $serial,
             id $text NOT NULL UNIQUE,
+            collection $integer NOT NULL,
             person $integer NOT NULL REFERENCES people ON DELETE CASCADE,
             digest $blob NOT NULL,
             size $real NOT NULL,
             enrolled_at $text NOT NULL,
             UNIQUE (person, digest))""",
+        "CREATE INDEX faces_by_collection ON faces (collection, key)",
         # Apart from `faces`, so that loading an index does not read through the pictures.
         """CREATE TABLE crops (
             face $integer PRIMARY KEY REFERENCES faces ON DELETE CASCADE,

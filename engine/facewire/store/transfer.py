@@ -18,7 +18,7 @@ _EVERYTHING = f"""
     SELECT name, labels, id, enrolled_at, {rows.CROP}, fingerprint, vector
     FROM people JOIN faces ON person = people.key JOIN crops ON crops.face = faces.key
     LEFT JOIN vectors ON vectors.face = faces.key
-    WHERE collection = ? ORDER BY name, digest"""
+    WHERE people.collection = ? ORDER BY name, digest"""
 
 
 def dump(database: Database) -> Generator[Record, None, None]:
