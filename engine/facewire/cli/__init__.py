@@ -1,5 +1,7 @@
 """The command line. Each command imports the engine only when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -36,6 +38,7 @@ extensions.add_group(app, "train", "Run a plugin's training recipe.")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or Python would search all the libraries for garbage on its way out.
     logging.basicConfig(format="%(message)s")
     logging.getLogger("facewire").setLevel(logging.INFO)
     try:

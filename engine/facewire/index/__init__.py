@@ -13,7 +13,7 @@ from facewire.index.lock import SharedLock
 from facewire.types import Candidate, Floats
 
 _FIRST_BLOCK_BYTES, _BLOCK_BYTES = 2**22, 2**25
-_PROBES_AT_ONCE = 16
+_PROBES_AT_ONCE = 8
 
 
 class Index:
