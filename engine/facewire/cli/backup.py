@@ -45,7 +45,7 @@ def export(
     with (
         closing(_location(store).open(create=False)) as database,
         nullcontext(sys.stdout.buffer) if file == _STANDARD else _replacing(file) as target,
-        closing(transfer.dump(database)) as records,
+        closing(transfer.dump(database, only)) as records,
     ):
         archive.write(chosen.among(records), target)
         target.flush()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Generator, Iterable
+from collections.abc import Container, Generator, Iterable
 from datetime import datetime
 from itertools import groupby
 
@@ -21,10 +21,12 @@ _EVERYTHING = f"""
     WHERE people.collection = ? ORDER BY name, digest"""
 
 
-def dump(database: Database) -> Generator[Record, None, None]:
-    """The gallery as it was at one moment."""
+def dump(database: Database, only: Container[str] | None) -> Generator[Record, None, None]:
+    """The gallery, or `only` some of its collections, as it was at one moment."""
     with database.reading(patient=True) as db:
         for key, name, recognizer in db.rows("SELECT key, name, recognizer FROM collections ORDER BY name"):
+            if only and name not in only:
+                continue
             yield CollectionRecord(name, recognizer)
             for (person, labels), own in groupby(db.stream(_EVERYTHING, key), lambda row: row[:2]):
                 yield PersonRecord(person, json.loads(labels))
