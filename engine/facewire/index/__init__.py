@@ -81,6 +81,9 @@ class Index:
         return block
 
     def _named(self, leaders: Leaders, count: int) -> tuple[list[Candidate], float]:
-        ranked = sorted((cost, *self._people[key], width) for key, (cost, width) in leaders.best.items())
-        people = [Candidate(name, json.loads(labels), -cost) for cost, name, labels, _ in ranked[:count]]
+        ranked = sorted([(cost, self._people[key], width) for key, (cost, width) in leaders.best.items()])
+        people = [
+            Candidate(name, {} if labels == "{}" else json.loads(labels), -cost)
+            for cost, (name, labels), _ in ranked[:count]
+        ]
         return people, ranked[0][-1] if ranked else math.inf

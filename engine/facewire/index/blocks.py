@@ -54,9 +54,10 @@ class Block:
 
     def search(self, probes: codes.Probes, found: Sequence[Leaders]) -> None:
         """Offer each probe's leaders all the faces that could be among them."""
-        vectors, owners, widths, *coded = (column[: self._used] for column in self._columns)
+        vectors, owners, widths, *coded = [column[: self._used] for column in self._columns]
         chosen: Sequence[Array | slice] = [slice(None)] * len(found)
-        if coded:
+        # Under a quarter full, its floats are no more to read than a full block's codes.
+        if coded and 3 * self._used >= self.room:
             chosen = probes.screen(coded[0], coded[1], self._reach, [leaders.floor for leaders in found])
         for probe, leaders, rows in zip(probes.vectors, found, chosen, strict=True):
             # Unlike a matrix product, this starts no threads, and a score does not depend on its row.
