@@ -206,3 +206,23 @@ def test_a_server_does_not_start_on_a_newer_store_or_a_taken_metrics_port(store)
     before = store.read_bytes()
     assert "Upgrade facewire" in run(*serve, status=2).stderr
     assert store.read_bytes() == before
+
+
+def test_a_forget_that_could_not_overwrite_is_finished_by_trying_again(store):
+    with Engine(store) as engine:
+        enrol(engine, ["kept"])
+        sql(store, "CREATE TABLE filler AS SELECT zeroblob(500000)")
+        engine.enroll("c", SECRET, noise(1, 112), aligned=True)
+        sql(store, "PRAGMA wal_checkpoint(TRUNCATE)")
+        with no_file_beyond(500_000), fails("STORE_FAILED", "not yet overwritten"):
+            engine.forget("c", SECRET)
+        with fails("NOT_FOUND"):
+            engine.forget("c", SECRET)
+        assert store.with_name("gallery.db-wal").stat().st_size == 0
+        assert holding(SECRET, store.parent) == []
+
+
+@pytest.mark.slow
+def test_a_home_that_cannot_be_entered_holds_no_calibration(tmp_path):
+    (shut := tmp_path / "shut").mkdir(0)
+    assert unprivileged("verify", COLLINS, COLLINS, FACEWIRE_HOME=str(shut / "home")).returncode == 0

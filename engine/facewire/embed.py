@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, TypeVar
@@ -156,7 +157,8 @@ class Encoder:
     def calibration(self) -> Calibration:
         """The user's own if there is one, or else the one that came with the recognizer."""
         if self._calibration is None:
-            path = self.calibration_path if self.calibration_path.exists() else self._shipped
+            own = os.access(self.calibration_path, os.F_OK)  # `exists` raises in a home that is shut.
+            path = self.calibration_path if own else self._shipped
             if path is None:
                 raise FacewireError(
                     Reason.NOT_CALIBRATED,

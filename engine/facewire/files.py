@@ -2,18 +2,11 @@
 
 import glob
 import hashlib
-import logging
 import os
 import tempfile
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-log = logging.getLogger(__name__)
-
-DAMAGED = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile)
-"""What reading a missing or damaged `.npz` file can raise. The format has its own checksums."""
 
 
 def sha256(path: Path) -> str:
@@ -49,11 +42,3 @@ def write_whole(path: Path, data: bytes) -> None:
     """Other processes see the old file or the new one, never a part."""
     with making(path) as draft:
         draft.write_bytes(data)
-
-
-def cache(path: Path, data: bytes) -> None:
-    """Like `write_whole`, for what can be made again: a failure costs only time."""
-    try:
-        write_whole(path, data)
-    except OSError as error:
-        log.warning("Every start will be slower, because the cache cannot be written: %s", error)

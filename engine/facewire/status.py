@@ -48,7 +48,9 @@ _TRANSPORT = {
 
 
 def to_status(error: FacewireError) -> grpc.Status:
-    status = status_pb2.Status(code=CODES[error.reason].value[0], message=error.message)
+    # It travels three times in the trailers, of which most clients take 8 KiB.
+    message = error.message.encode()[:1000].decode(errors="ignore")
+    status = status_pb2.Status(code=CODES[error.reason].value[0], message=message)
     status.details.add().Pack(
         error_details_pb2.ErrorInfo(reason=error.reason, domain=DOMAIN, metadata=error.metadata)
     )

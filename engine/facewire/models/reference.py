@@ -5,9 +5,7 @@ Each is the average of several aligned faces, so none shows a real person. `data
 
 from __future__ import annotations
 
-import io
 import json
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +14,7 @@ import PIL.Image
 from facewire import align, files, settings
 from facewire.align import CROP_SIZE
 from facewire.plugin import Network
-from facewire.runtime import Runtime
+from facewire.runtime import Runtime, cache
 from facewire.types import Floats, Pixels
 
 DATA = Path(__file__).with_name("data")
@@ -61,10 +59,8 @@ def embeddings(runtime: Runtime, embedder: Network) -> Floats:
     """What the float embedder makes of them, from the cache if it is there and whole."""
     key = "-".join(files.sha256(source)[:16] for source in (embedder.path, DATA / SHEET))
     path = settings.cache_dir() / "reference" / f"{key}.npz"
-    with suppress(*files.DAMAGED), np.load(io.BytesIO(path.read_bytes())) as saved:
-        return np.asarray(saved["vectors"])
-    vectors = runtime.run_in_float(embedder, crops())[0]
-    packed = io.BytesIO()
-    np.savez(packed, vectors=vectors)
-    files.cache(path, packed.getvalue())
+    vectors = cache.load(path).get("vectors")
+    if vectors is None:
+        vectors = runtime.run_in_float(embedder, crops())[0]
+        cache.save(path, lambda _: {"vectors": vectors})
     return vectors

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,18 +98,18 @@ def _given(model: Pinned, folder: Path) -> Path:
 
 def _cached(model: Pinned) -> Path:
     path = settings.cache_dir() / "models" / model.file
-    if path.is_file() and files.sha256(path) == model.sha256:
-        return path
+    with suppress(OSError):
+        if files.sha256(path) == model.sha256:
+            return path
     from huggingface_hub import hf_hub_download
 
     log.info("Downloading %s", model.file)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            fetched = Path(hf_hub_download(model.repository, model.file, local_dir=folder, token=False))
-            if files.sha256(fetched) != model.sha256:
+        with files.making(path) as draft:
+            hf_hub_download(model.repository, model.file, local_dir=draft.parent, token=False)
+            if files.sha256(draft) != model.sha256:
                 raise ValueError("its SHA-256 is not the pinned one")
-            return fetched.replace(path)
+        return path
     except Exception as error:  # The hub's client raises its own errors, its HTTP library's and the system's.
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         message = (

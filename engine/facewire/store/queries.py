@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import json
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from facewire.errors import FacewireError, Reason
@@ -56,9 +57,8 @@ class Store:
         return [Collection(*row) for row in found]
 
     def delete_collection(self, name: str) -> None:
-        with self._db.writing(patient=True) as db:
+        with self._erasing(), self._db.writing(patient=True) as db:
             db.change("DELETE FROM collections WHERE key = ?", rows.collection_key(db, name))
-        self._db.erase_deleted()
 
     def people(self, collection: str, after: str = "", limit: int = _ALL) -> list[Person]:
         with self._db.reading() as db:
@@ -119,7 +119,7 @@ class Store:
             rows.log_change(db, home, key)
 
     def forget(self, collection: str, person: str, face: str | None) -> None:
-        with self._db.writing() as db:
+        with self._erasing(), self._db.writing() as db:
             home, key = _keys(db, collection, person)
             faces = db.change("DELETE FROM faces WHERE person = ? AND id = coalesce(?, id)", key, face)
             if not faces:
@@ -130,6 +130,15 @@ class Store:
             )
             rows.count(db, home, people=-people, faces=-faces)
             rows.log_change(db, home, key)
+
+    @contextmanager
+    def _erasing(self) -> Iterator[None]:
+        try:
+            yield
+        except FacewireError as error:
+            if error.reason == Reason.NOT_FOUND:  # An earlier try may have deleted, and not overwritten.
+                self._db.erase_deleted()
+            raise
         self._db.erase_deleted()
 
     def changes(self, collection: str, mark: Bookmark, fingerprint: str) -> Changes | None:
