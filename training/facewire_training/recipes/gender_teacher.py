@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-import io
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from facewire import FacewireError, Reason, align, files, settings
 from facewire.cli import output
 from facewire.plugin import Network
+from facewire.runtime import cache
 from facewire.runtime.embedded import EmbeddedRuntime
 from facewire.types import Array
 from facewire_training.recipes.gender_data import Source
@@ -71,7 +70,7 @@ def _labelled(source: Source, lesson: Lesson) -> Source:
 def _readings(source: Source, teacher: Network, origin: str) -> tuple[Array, Array]:
     """The teacher's first and last output for each face. They are kept in the cache, beside the crops."""
     path = settings.cache_dir() / "crops" / source.crops.digest / f"teacher-{origin}.npz"
-    with suppress(*files.DAMAGED), np.load(path) as saved:
+    if saved := cache.load(path):
         return saved["embeddings"], saved["inner"]
     runtime, starts, first, last = EmbeddedRuntime(1), range(0, len(source.labels), _CHUNK), [], []
     for start in output.progress(starts, len(starts), "Asking the teacher"):
@@ -79,9 +78,8 @@ def _readings(source: Source, teacher: Network, origin: str) -> tuple[Array, Arr
         outputs = runtime.run(teacher, np.ascontiguousarray(rgb.transpose(0, 3, 1, 2)))
         first.append(outputs[0].reshape(len(rgb), -1))
         last.append(outputs[-1].reshape(len(rgb), -1).astype(np.float16))
-    embeddings, inner, buffer = np.concatenate(first), np.concatenate(last), io.BytesIO()
-    np.savez(buffer, embeddings=embeddings, inner=inner)
-    files.write_whole(path, buffer.getvalue())
+    embeddings, inner = np.concatenate(first), np.concatenate(last)
+    cache.save(path, lambda _: {"embeddings": embeddings, "inner": inner})
     return embeddings, inner
 
 
