@@ -1,1 +1,1 @@
-"""What every recipe shares: `crops`, `loop`, `losses`, `teacher`, `export`, `card` and `options`."""
+"""What recipes share. docs/training.md lists the modules."""

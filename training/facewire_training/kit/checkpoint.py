@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import json
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from typing import Any, Protocol
 import torch
 
 from facewire import FacewireError, Reason, files
+from facewire.types import Array
 
 NAME = "checkpoint.pt"
 
@@ -54,6 +56,11 @@ class Checkpoint:
                 f"{self._path} is damaged, or not a checkpoint of this recipe. Delete it to start again."
             )
             raise FacewireError(Reason.BAD_MODEL, message) from error
+
+
+def digest(array: Array) -> str:
+    """Stands for labels or pixels in a run's `config`."""
+    return hashlib.sha256(array.tobytes()).hexdigest()[:16]
 
 
 def saved_part(path: Path, name: str) -> dict[str, torch.Tensor]:

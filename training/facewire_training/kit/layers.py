@@ -5,7 +5,7 @@ from __future__ import annotations
 from torch import Tensor, nn
 
 
-def layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
+def layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     """A convolution and its batch norm. The output is 1/`stride` of the input's size."""
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - stride + 1) // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs))

@@ -16,7 +16,8 @@ from facewire.runtime.embedded import EmbeddedRuntime
 from facewire_training.kit.export import normalised
 from facewire_training.kit.teacher import Teacher
 
-_IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+"""The mean and the deviation of red, green and blue, from 0 to 1."""
 
 
 class Tutor(nn.Module):
@@ -33,7 +34,7 @@ class Tutor(nn.Module):
 
     def forward(self, faces: Tensor) -> list[Tensor]:
         """The embeddings, and then the features."""
-        mean, deviation = faces.new_tensor(_IMAGENET)[..., None, None]
+        mean, deviation = faces.new_tensor(IMAGENET)[..., None, None]
         rgb = ((faces.flip(1) + 1) / 2 - mean) / deviation
         return self.teacher.trace(rgb.contiguous(memory_format=torch.channels_last), self._stages)
 
@@ -43,7 +44,7 @@ class QuickTutor(Tutor):
 
     def __init__(self, path: Path, depths: Sequence[float] = ()) -> None:
         super().__init__(path, depths)
-        prepare = partial(graphs.embedder, scaling=255 * np.array(_IMAGENET), also=self._stages)
+        prepare = partial(graphs.embedder, scaling=255 * np.array(IMAGENET), also=self._stages)
         self._network = Network(f"tutor {self._stages}", path, prepare, reference.samples)
         self._runtime = EmbeddedRuntime(torch.get_num_threads())
 

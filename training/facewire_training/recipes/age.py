@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,9 +17,11 @@ from facewire.types import Array, Pixels
 from facewire_training import datasets
 from facewire_training.kit import augment, options
 from facewire_training.kit.card import write_card
+from facewire_training.kit.checkpoint import digest
 from facewire_training.kit.crops import UTKFACE_PADDING, Aligner
 from facewire_training.kit.export import export
 from facewire_training.kit.loop import Recipe, Run, Step, fit
+from facewire_training.kit.muon import weights_and_others
 from facewire_training.recipes.age_network import LEFT, SIDE, TOP, AgeNetwork, loss
 
 _HELD_OUT = 20
@@ -54,8 +55,7 @@ class AgeRecipe(Recipe):
         return loss(self.network.logits(windows), ages)
 
     def optimizer(self) -> torch.optim.Optimizer:
-        weights = [each for each in self.parameters() if each.ndim > 1]
-        others = [each for each in self.parameters() if each.ndim == 1]
+        weights, others = weights_and_others(self)
         groups = [{"params": weights, "weight_decay": 0.1}, {"params": others, "weight_decay": 0}]
         return torch.optim.AdamW(groups, self._rate, fused=True)
 
@@ -78,7 +78,7 @@ def train(
     held_out = usable[_HELD_OUT - 1 :: _HELD_OUT]
     rows = np.setdiff1d(usable, held_out)
     settings = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate}
-    config = {**settings, "pictures": crops.digest, "ages": hashlib.sha256(ages.tobytes()).hexdigest()[:16]}
+    config = {**settings, "pictures": crops.digest, "ages": digest(ages)}
     run = Run(out, math.ceil(epochs * len(rows) / batch_size), config, seed, device, precision)
     recipe = fit(lambda: AgeRecipe(crops.pixels, ages, rows, batch_size, learning_rate), run)
     if recipe is None:

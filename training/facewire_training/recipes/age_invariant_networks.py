@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from facewire.types import Array, Floats
 from facewire_training.kit.export import normalised
+from facewire_training.kit.layers import layer
 
 DIMENSIONS = 128
 _COMPONENTS = 32
@@ -20,8 +21,8 @@ _PHOTOS_A_COMPONENT = 8
 class Residual(nn.Module):
     def __init__(self, before: int, after: int, stride: int) -> None:
         super().__init__()
-        self.body = nn.Sequential(_layer(before, after, 3, stride), nn.ReLU(), _layer(after, after, 3, 1))
-        self.shortcut = nn.Identity() if (before, stride) == (after, 1) else _layer(before, after, 1, stride)
+        self.body = nn.Sequential(layer(before, after, 3, stride), nn.ReLU(), layer(after, after, 3, 1))
+        self.shortcut = nn.Identity() if (before, stride) == (after, 1) else layer(before, after, 1, stride)
 
     def forward(self, maps: Tensor) -> Tensor:
         return torch.relu(self.body(maps) + self.shortcut(maps))
@@ -32,7 +33,7 @@ class ResNet(nn.Module):
 
     def __init__(self, widths: Sequence[int], depth: int) -> None:
         super().__init__()
-        layers: list[nn.Module] = [_layer(3, widths[0], 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1)]
+        layers: list[nn.Module] = [layer(3, widths[0], 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1)]
         before = widths[0]
         for stage, width in enumerate(widths):
             for block in range(depth):
@@ -86,8 +87,3 @@ def age_term(weights: Floats, bias: float, mu: float) -> nn.Module:
     f.load_state_dict({"weight": torch.from_numpy(weights)[None], "bias": torch.tensor([bias])})
     nn.init.constant_(spread.weight, mu / DIMENSIONS**0.5)
     return nn.Sequential(f, spread).requires_grad_(False)
-
-
-def _layer(before: int, after: int, kernel: int, stride: int) -> nn.Module:
-    convolution = nn.Conv2d(before, after, kernel, stride, kernel // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(after))

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from facewire_training.kit.export import normalised
+from facewire_training.kit.layers import layer
 
 OLDEST = 100
 
@@ -22,7 +23,7 @@ class AgeNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         width = 32
-        layers = [nn.Conv2d(3, width, 6, 4, 1, bias=False), nn.BatchNorm2d(width), nn.ReLU(inplace=True)]
+        layers = [*layer(3, width, 6, 4), nn.ReLU(inplace=True)]
         for channels, stride in _LAYERS:
             layers.append(_Block(width, channels, stride))
             width = channels
@@ -51,9 +52,7 @@ def loss(logits: Tensor, ages: Tensor) -> Tensor:
 class _Block(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(
-            nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs)
-        )
+        self.layers = layer(inputs, outputs, 3, stride)
         self.residual = inputs == outputs and stride == 1
 
     def forward(self, x: Tensor) -> Tensor:

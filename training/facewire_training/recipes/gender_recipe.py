@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -14,6 +13,7 @@ from torch.nn import functional
 
 from facewire.types import Array
 from facewire_training.kit import losses, options
+from facewire_training.kit.checkpoint import digest
 from facewire_training.kit.loop import Recipe, Run, Step, fit
 from facewire_training.kit.muon import Muon
 from facewire_training.recipes.gender_data import Source
@@ -103,7 +103,7 @@ def learn(
     config = {
         **asdict(settings),
         "pictures": [source.crops.digest for source in sources],
-        "labels": hashlib.sha256(labels.tobytes()).hexdigest()[:16],
+        "labels": digest(labels),
         "teacher": lessons[0].origin if lessons else None,
     }
     run = Run(out, settings.steps, config, seed, device, precision)

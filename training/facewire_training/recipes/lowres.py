@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -22,6 +21,7 @@ from facewire_lowres.restorer import LOWRES, with_sides
 from facewire_training import datasets
 from facewire_training.kit import options
 from facewire_training.kit.card import write_card
+from facewire_training.kit.checkpoint import digest
 from facewire_training.kit.crops import Aligner
 from facewire_training.kit.export import export, normalised
 from facewire_training.kit.loop import Run, fit
@@ -75,8 +75,12 @@ def train(
 
     chosen = Settings(steps, batch_size, learning_rate, harsh, start)
     settings = asdict(chosen) | {"start": start and f"checkpoint {files.sha256(start)[:16]}"}
-    labels = hashlib.sha256(people.tobytes()).hexdigest()[:16]
-    config = {**settings, "pictures": crops.digest, "people": labels, "teacher": files.sha256(teacher)}
+    config = {
+        **settings,
+        "pictures": crops.digest,
+        "people": digest(people),
+        "teacher": files.sha256(teacher),
+    }
     run = Run(out, steps, config, seed, device, precision)
     recipe = fit(lambda: LowresRecipe(lessons, teacher, chosen), run)
     if recipe is None:

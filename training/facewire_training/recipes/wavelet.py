@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -20,6 +19,7 @@ from facewire_training.evaluations import percent
 from facewire_training.evaluations.splits import split
 from facewire_training.kit import options
 from facewire_training.kit.card import write_card
+from facewire_training.kit.checkpoint import digest
 from facewire_training.kit.crops import Aligner
 from facewire_training.kit.loop import Run, fit
 from facewire_training.recipes import wavelet_export, wavelet_general, wavelet_paper
@@ -122,7 +122,7 @@ def _general(
         lambda: wavelet_general.GeneralRecipe(
             crops.pixels, people, rows, taught, pace.batch_size, pace.learning_rate
         ),
-        pace.run(start, len(rows), pictures=crops.digest, people=_digest(people), teacher=teacher_digest),
+        pace.run(start, len(rows), pictures=crops.digest, people=digest(people), teacher=teacher_digest),
     )
     if recipe is None:
         return None
@@ -148,7 +148,7 @@ def _paper(data: Path, enrolled: int, pace: _Pace, start: Run) -> _Trained | Non
     crops = wavelet_paper.whole(drawn.enrolled)
     recipe = fit(
         lambda: wavelet_paper.PaperRecipe(crops, people, pace.batch_size, pace.learning_rate),
-        pace.run(start, len(crops), pictures=_digest(crops), people=_digest(people)),
+        pace.run(start, len(crops), pictures=digest(crops), people=digest(people)),
     )
     if recipe is None:
         return None
@@ -170,7 +170,3 @@ def _nearest(vectors: Floats, people: Array) -> float:
     deep = features.parts(vectors)[1]
     others = deep @ deep.T - np.diag(np.full(len(deep), np.inf))
     return percent(np.mean(people[others.argmax(axis=1)] == people))
-
-
-def _digest(array: Array) -> str:
-    return hashlib.sha256(array.tobytes()).hexdigest()[:16]

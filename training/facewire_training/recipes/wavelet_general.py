@@ -21,6 +21,7 @@ from facewire_training.kit import augment, losses
 from facewire_training.kit.crops import Crops
 from facewire_training.kit.loop import Recipe, Step
 from facewire_training.kit.muon import Muon
+from facewire_training.kit.tutor import IMAGENET
 from facewire_training.recipes.wavelet_network import DIMENSIONS, ResNet14, Shape
 
 SHAPE = Shape(trim=8, height=48, width=48, stride=2, channels=48)
@@ -78,9 +79,7 @@ def lessons(teacher: Path, crops: Crops, out: Path) -> Floats:
     path = out / f"teacher-{files.sha256(teacher)[:16]}-{crops.digest}.npy"
     if not path.exists():
         runtime, network, vectors = EmbeddedRuntime(1), Network("teacher", teacher), []
-        mean, deviation = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[
-            ..., None, None
-        ]
+        mean, deviation = np.array(IMAGENET, np.float32)[..., None, None]
         for crop in output.progress(crops.pixels, len(crops.pixels), "Asking the teacher"):
             rgb = without_margin(crop).transpose(2, 0, 1)[None, ::-1] / np.float32(255)
             vectors.append(runtime.run(network, np.ascontiguousarray((rgb - mean) / deviation))[0].ravel())
