@@ -17,10 +17,6 @@ from facewire.api import Api
 from facewire.cli import output
 from facewire.cli.options import connect
 
-Data = Annotated[
-    Path, typer.Option(metavar="DIR", exists=True, file_okay=False, help="The data set's folder.")
-]
-
 
 @contextmanager
 def served(server: str | None, models: Path | None) -> Iterator[Api]:

@@ -10,7 +10,8 @@ from facewire import Face
 from facewire.cli import output
 from facewire.cli.options import Aligned, Json, Models, Server
 from facewire_training import datasets
-from facewire_training.evaluations import Data, central, faces_in, percent, served
+from facewire_training.evaluations import central, faces_in, percent, served
+from facewire_training.kit.options import Data
 
 _BANDS = {
     "all": (0, np.inf),

@@ -15,7 +15,8 @@ from facewire.cli.options import Json, Models, Recognizer, Server
 from facewire.settings import VERIFY_RATE
 from facewire.types import Array
 from facewire_training import datasets
-from facewire_training.evaluations import Data, faces_in, percent, served
+from facewire_training.evaluations import faces_in, percent, served
+from facewire_training.kit.options import Data
 
 _CHILD, _ADULT, _GAP = 6, 18, 10
 _RATES = (1e-3, VERIFY_RATE)

@@ -18,9 +18,9 @@ from facewire.cli.options import Json
 from facewire.types import Array
 from facewire_age.paper import DcalbpSiamese
 from facewire_training import datasets
-from facewire_training.evaluations import Data, central, faces_in, percent
-from facewire_training.kit.options import Device, Precision
-from facewire_training.recipes.age_invariant import Epochs, Preset, learn
+from facewire_training.evaluations import central, faces_in, percent
+from facewire_training.kit.options import Data, Device, Precision, PresetLength
+from facewire_training.recipes.age_invariant import Preset, learn
 from facewire_training.recipes.age_invariant_data import Album
 from facewire_training.recipes.age_invariant_siamese import PRESETS
 
@@ -34,7 +34,7 @@ def evaluate(
     mu: Annotated[list[float] | None, typer.Option(help=f"Repeat it for several. Default: {_MUS}.")] = None,
     seeds: Annotated[int, typer.Option(min=1, help="Runs for each μ.")] = 3,
     people: Annotated[int, typer.Option(min=2, help="How many train; the others test.")] = 60,
-    epochs: Epochs = None,
+    epochs: PresetLength = None,
     keep: Annotated[
         Path | None, typer.Option(metavar="DIR", file_okay=False, help="Keep the runs here, and resume them.")
     ] = None,

@@ -16,8 +16,9 @@ from facewire.cli import output
 from facewire.cli.options import Json, Models, Recognizer, Server
 from facewire.types import Array, Pixels
 from facewire_training import datasets
-from facewire_training.evaluations import Data, central, faces_in, percent, served
+from facewire_training.evaluations import central, faces_in, percent, served
 from facewire_training.evaluations.damage import DAMAGES
+from facewire_training.kit.options import Data
 
 _THINGS = 300
 _TURNED = 0.5  # The nose lies this far from midway between the eyes, as a share of their distance.

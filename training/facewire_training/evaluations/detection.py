@@ -6,7 +6,8 @@ from facewire import Box, folders
 from facewire.cli import output
 from facewire.cli.options import Json, Models, Server
 from facewire_training import datasets
-from facewire_training.evaluations import Data, faces_in, served
+from facewire_training.evaluations import faces_in, served
+from facewire_training.kit.options import Data
 
 _OVERLAP = 0.3  # dlib's boxes are squares, drawn to another convention than YuNet's.
 

@@ -16,9 +16,10 @@ from facewire.api import Api
 from facewire.cli import output
 from facewire.cli.options import Json, Models, Server
 from facewire.settings import MIN_SIDE
-from facewire_training.evaluations import Data, faces_in, percent, served
+from facewire_training.evaluations import faces_in, percent, served
 from facewire_training.evaluations.identifying import collection_of, shares
-from facewire_training.evaluations.splits import Split, split
+from facewire_training.evaluations.splits import Enrolled, Seeds, Split, Strangers, split
+from facewire_training.kit.options import Data
 
 _SIZES = (8, 9, 10, 12, 16, 24)
 
@@ -30,13 +31,13 @@ def evaluate(
     size: Annotated[
         list[int] | None, typer.Option(min=MIN_SIDE, help="A probe size; repeat it. [default: 8 to 24]")
     ] = None,
-    enrolled: Annotated[int, typer.Option(min=1, help="How many photos of each person to enrol.")] = 5,
-    strangers: Annotated[int, typer.Option(min=0, help="How many people to leave out as strangers.")] = 0,
+    enrolled: Enrolled = 5,
+    strangers: Strangers = 0,
     detect: Annotated[
         bool,
         typer.Option("--detect", help="Find the faces, and shrink whole photos until the face is that wide."),
     ] = False,
-    seeds: Annotated[int, typer.Option(min=1, help="How many random splits to average.")] = 10,
+    seeds: Seeds = 10,
     recognizer: Annotated[str, typer.Option(metavar="NAME", help="The recognizer to measure.")] = "gabor",
     as_json: Json = False,
     server: Server = None,

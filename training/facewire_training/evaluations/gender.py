@@ -17,8 +17,9 @@ from facewire.cli import output
 from facewire.cli.options import Aligned, Json, Models, Server
 from facewire.types import Array
 from facewire_training import datasets
-from facewire_training.evaluations import Data, central, faces_in, served
+from facewire_training.evaluations import central, faces_in, served
 from facewire_training.evaluations.gender_reliability import Answers, draw
+from facewire_training.kit.options import Data
 
 ADULT = 18
 

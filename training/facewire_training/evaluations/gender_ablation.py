@@ -30,7 +30,7 @@ def evaluate(
     teacher: gender_options.Teacher = None,
     teacher_layer: gender_options.TeacherLayer = None,
     steps: Annotated[int, typer.Option(min=1, help="Of each run.")] = _SLIM.steps,
-    batch_size: Annotated[int, typer.Option(min=2)] = _SLIM.batch_size,
+    batch_size: options.BatchSize = _SLIM.batch_size,
     seeds: Annotated[int, typer.Option(min=2)] = 3,
     detector: options.Detector = None,
     device: options.Device = "auto",

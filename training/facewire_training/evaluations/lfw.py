@@ -12,7 +12,8 @@ from facewire.cli import output
 from facewire.cli.options import Json, Models, Recognizer, Server
 from facewire.types import Array, Floats
 from facewire_training import datasets
-from facewire_training.evaluations import Data, central, faces_in, percent, served
+from facewire_training.evaluations import central, faces_in, percent, served
+from facewire_training.kit.options import Data
 
 Pairs = Annotated[Path | None, typer.Option(metavar="FILE", help="Default: pairs.txt in --data.")]
 

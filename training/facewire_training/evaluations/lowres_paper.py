@@ -20,9 +20,10 @@ from facewire.cli.options import Json
 from facewire.types import Array, Floats
 from facewire_lowres import gabor, hallucination, paper
 from facewire_training import datasets
-from facewire_training.evaluations import Data, percent
+from facewire_training.evaluations import percent
 from facewire_training.evaluations.lowres_paper_plot import Row, plot
-from facewire_training.evaluations.splits import split
+from facewire_training.evaluations.splits import Seeds, split
+from facewire_training.kit.options import Data
 
 _PROTOCOLS = {"orl": (range(10, 21, 2), 40), "yale": (range(9, 20, 2), 30)}  # Probe sizes, and K.
 _YALE_PEOPLE = 15
@@ -44,7 +45,7 @@ def evaluate(
         Literal["orl", "yale"] | None,
         typer.Option(help="Whose probe sizes and K to use. By default Yale's for 15 people, or else ORL's."),
     ] = None,
-    seeds: Annotated[int, typer.Option(min=1, help="How many random splits to average.")] = 10,
+    seeds: Seeds = 10,
     plot_file: Annotated[
         Path | None, typer.Option("--plot", metavar="FILE", dir_okay=False, help="Draw the tables here.")
     ] = None,

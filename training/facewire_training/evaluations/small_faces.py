@@ -12,8 +12,9 @@ from facewire.cli import output
 from facewire.cli.options import Json, Models, Recognizer, Server
 from facewire.types import Array, Floats
 from facewire_training import datasets
-from facewire_training.evaluations import Data, central, faces_in, percent, served, shrinking
+from facewire_training.evaluations import central, faces_in, percent, served, shrinking
 from facewire_training.evaluations.lfw import Pairs, accuracy, pair_scores
+from facewire_training.kit.options import Data
 
 
 def evaluate(

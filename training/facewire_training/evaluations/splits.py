@@ -5,12 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+import typer
 
 from facewire import checks, files
 from facewire_training import datasets
 from facewire_training.datasets import Labelled
+
+Seeds = Annotated[int, typer.Option(min=1, help="How many random splits to average.")]
+Enrolled = Annotated[int, typer.Option(min=1, help="How many photos of each person to enrol.")]
+Strangers = Annotated[int, typer.Option(min=0, help="How many people to leave out as strangers.")]
 
 
 @dataclass(frozen=True)

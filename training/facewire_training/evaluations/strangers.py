@@ -16,7 +16,8 @@ from facewire.api import Api
 from facewire.cli import output
 from facewire.cli.options import Json, Models, Recognizer, Server
 from facewire.errors import PICTURE_REASONS
-from facewire_training.evaluations import Data, central, faces_in, percent, served, shrinking
+from facewire_training.evaluations import central, faces_in, percent, served, shrinking
+from facewire_training.kit.options import Data
 
 _MOST_STRANGERS = 2000
 

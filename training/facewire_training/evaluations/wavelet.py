@@ -19,12 +19,11 @@ from facewire.api import Api
 from facewire.cli import output
 from facewire.cli.options import Aligned, Json, Models, Server
 from facewire_training import datasets
-from facewire_training.evaluations import Data, central, faces_in, percent, served
+from facewire_training.evaluations import central, faces_in, percent, served
 from facewire_training.evaluations.identifying import collection_of, shares
-from facewire_training.evaluations.splits import Split, split
+from facewire_training.evaluations.splits import Enrolled, Seeds, Split, Strangers, split
+from facewire_training.kit.options import Data
 from facewire_wavelet.recognizer import WaveletAdaBoost
-
-Seeds = Annotated[int, typer.Option(min=1, help="How many random splits to average.")]
 
 _PHOTOS = 10
 
@@ -32,8 +31,8 @@ _PHOTOS = 10
 def evaluate(
     data: Data,
     aligned: Aligned = False,
-    enrolled: Annotated[int, typer.Option(min=1, help="How many photos of each person to enrol.")] = 5,
-    strangers: Annotated[int, typer.Option(min=0, help="How many people to leave out as strangers.")] = 0,
+    enrolled: Enrolled = 5,
+    strangers: Strangers = 0,
     people: Annotated[
         int | None, typer.Option(min=3, help="Use only this many, strangers too, with ten photos of each.")
     ] = None,

@@ -17,10 +17,10 @@ from facewire.cli import output
 from facewire.cli.options import Json, Models, Server
 from facewire.types import Array, Floats
 from facewire_training import datasets
-from facewire_training.evaluations import Data, faces_in, percent, served
-from facewire_training.evaluations.splits import Split, split
-from facewire_training.evaluations.wavelet import Seeds
+from facewire_training.evaluations import faces_in, percent, served
+from facewire_training.evaluations.splits import Seeds, Split, split
 from facewire_training.evaluations.wavelet_plot import draw
+from facewire_training.kit.options import Data
 from facewire_wavelet.boosting import Space, boost
 from facewire_wavelet.features import parts
 from facewire_wavelet.fusion import Fusion

@@ -24,6 +24,11 @@ Detector = Annotated[
 Steps = Annotated[int, typer.Option(min=1)]
 BatchSize = Annotated[int, typer.Option(min=2, help="Over all processes together.")]
 LearningRate = Annotated[float, typer.Option(min=0)]
+PresetLength = Annotated[int | None, typer.Option(min=1, help="Default: the preset's.")]
+PresetBatchSize = Annotated[
+    int | None, typer.Option(min=2, help="Over all processes together. Default: the preset's.")
+]
+PresetLearningRate = Annotated[float | None, typer.Option(min=0, help="Default: the preset's.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 Device = Annotated[DeviceName, typer.Option(help="auto is CUDA where there is one.")]
 Precision = Annotated[PrecisionName, typer.Option(help="auto is mixed on CUDA, and float32 on a CPU.")]

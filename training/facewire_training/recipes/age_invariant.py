@@ -28,7 +28,6 @@ from facewire_training.recipes.age_invariant_networks import Shrink, age_term, f
 from facewire_training.recipes.age_invariant_siamese import MU, PRESETS, Settings, Siamese, steps_an_epoch
 
 Preset = Annotated[Literal["paper", "small"], typer.Option(help="small suits a CPU.")]
-Epochs = Annotated[int | None, typer.Option(min=1, help="Default: the preset's.")]
 
 _MORPH2_PEOPLE = 6000
 _CHUNK = 16
@@ -42,7 +41,7 @@ def train(
     people: Annotated[
         int | None, typer.Option(min=2, help="How many train. Default: 60, or 6,000 of MORPH2.")
     ] = None,
-    epochs: Epochs = None,
+    epochs: options.PresetLength = None,
     mu: Annotated[float, typer.Option(help="The weight of the age feature in g = h − μf.")] = MU,
     seed: options.Seed = 0,
     detector: options.Detector = None,

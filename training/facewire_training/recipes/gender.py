@@ -21,8 +21,6 @@ from facewire_training.recipes.gender_data import Source
 from facewire_training.recipes.gender_presets import PRESETS, PresetName
 from facewire_training.recipes.gender_recipe import learn
 
-_PRESETS_OWN = "Default: the preset's."
-
 _SUMMARY = (
     "Estimates whether a face looks female or male, as its training data labelled faces. That is appearance, "
     "not anyone's identity. Takes aligned crops as uint8 BGR, shaped (n, 112, 112, 3), and gives the chance "
@@ -45,9 +43,9 @@ def train(
     unlabelled: gender_options.Unlabelled = None,
     teacher: gender_options.Teacher = None,
     teacher_layer: gender_options.TeacherLayer = None,
-    steps: Annotated[int | None, typer.Option(min=1, help=_PRESETS_OWN)] = None,
-    batch_size: Annotated[int | None, typer.Option(min=2, help=_PRESETS_OWN)] = None,
-    learning_rate: Annotated[float | None, typer.Option(min=0, help=_PRESETS_OWN)] = None,
+    steps: options.PresetLength = None,
+    batch_size: options.PresetBatchSize = None,
+    learning_rate: options.PresetLearningRate = None,
     detector: options.Detector = None,
     seed: options.Seed = 0,
     device: options.Device = "auto",

@@ -49,9 +49,9 @@ def train(
             help="An ONNX embedder for 112×112 RGB, scaled by ImageNet's mean and deviation.",
         ),
     ],
-    steps: Annotated[int, typer.Option(min=1)] = 10_000,
-    batch_size: Annotated[int, typer.Option(min=2, help="Over all processes together.")] = 32,
-    learning_rate: Annotated[float, typer.Option(min=0)] = 1e-2,
+    steps: options.Steps = 10_000,
+    batch_size: options.BatchSize = 32,
+    learning_rate: options.LearningRate = 1e-2,
     harsh: Annotated[float, typer.Option(min=0, max=1, help="Scales the share of damaged faces.")] = 1,
     start: Annotated[
         Path | None,
