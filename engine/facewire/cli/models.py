@@ -19,6 +19,7 @@ from facewire.cli.options import (
     Recognizer,
     SkipPlugins,
     Weights,
+    restorers,
 )
 from facewire.errors import FacewireError
 
@@ -60,7 +61,7 @@ def calibrate(
     from facewire import calibrating
 
     pictures = [(person, path) for person, path in folders.people(folder) if person]
-    with facewire.Engine(models=models, weights=weights, int8=False) as engine:
+    with facewire.Engine(models=models, weights=weights, restorers=restorers(), int8=False) as engine:
         encoder = engine.pipeline.encoder(recognizer)
         encoder.check_compares_pairs()
         out = out or encoder.calibration_path

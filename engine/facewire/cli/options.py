@@ -60,10 +60,14 @@ CollectionName = Annotated[str, typer.Argument(metavar="COLLECTION")]
 Pictures = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")]
 
 
+def restorers() -> list[str]:
+    """The outside ones that the operator has named."""
+    return os.environ.get("FACEWIRE_RESTORERS", "").split()
+
+
 def connect(server: str | None, store: str | None = None, models: Path | None = None) -> Api:
     if server is None:
-        restorers = os.environ.get("FACEWIRE_RESTORERS", "").split()
-        return facewire.Engine(store, models, restorers=restorers, preload=False)
+        return facewire.Engine(store, models, restorers=restorers(), preload=False)
     if store:
         raise typer.BadParameter("A server has its own store; give --server or --store, not both.")
     tls = os.environ.get("FACEWIRE_TLS_CA", "")
