@@ -28,10 +28,13 @@ def server(
     """Run `facewire serve` on a free loopback port, with a store that is then thrown away.
 
     `arguments` are added to the command, and `env` to its environment. It does not inherit this
-    process's key or TLS settings. It logs to the file `log`, or else only warnings, to standard error.
+    process's key, TLS settings or metrics port. It logs to the file `log`, or else only warnings, to
+    standard error.
     """
     guards = ("FACEWIRE_API_KEY", "FACEWIRE_RECOGNITION_KEY", "FACEWIRE_TLS_CERT", "FACEWIRE_TLS_KEY")
-    inherited = {name: value for name, value in os.environ.items() if name not in guards}
+    inherited = {
+        name: value for name, value in os.environ.items() if name not in (*guards, "FACEWIRE_METRICS")
+    }
     with tempfile.TemporaryDirectory() as folder, log.open("w") if log else nullcontext() as errors:
         command = [
             "-m",
