@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, SupportsFloat
+from typing import Any, SupportsFloat
 
 import PIL.Image
 import typer
