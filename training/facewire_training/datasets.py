@@ -98,7 +98,9 @@ def labelled(folder: Path) -> list[Labelled]:
 
 def people(folder: Path) -> tuple[list[Labelled], str, str]:
     """Pictures labelled by person, their credit and their terms: CelebA's `ID_N.jpg`, or a subfolder each."""
-    if flat := [path for path in sorted(folder.glob("*.jpg")) if re.fullmatch(r"\d+_\d+", path.stem)]:
+    flat = [path for path in sorted(folder.glob("*.jpg")) if re.fullmatch(r"\d+_\d+", path.stem)]
+    # Phones name photos in this way too, and a stray one must not hide the people in subfolders.
+    if flat and not any(person for person, _ in folders.people(folder)):
         return (
             [Labelled(path, path.stem.split("_")[0]) for path in flat],
             "CelebA (Liu, Luo, Wang and Tang 2015), or a sample of it.",
