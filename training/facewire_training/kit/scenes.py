@@ -152,8 +152,9 @@ def _guessed(picture: Picture, teacher: Detector) -> list[tuple[object, ...]]:
 def _boxed(picture: Picture, listing: Path, teacher: Detector) -> list[tuple[object, ...]]:
     """The boxes, with the teacher's landmarks where it sees the face well."""
     try:
-        rows = [[*map(float, line.split()[1:5])] for line in listing.read_text("utf-8-sig").splitlines()]
-        boxes = np.array([*filter(None, rows)]).reshape(-1, 4) * ([picture.width, picture.height] * 2)
+        lines = filter(None, map(str.split, listing.read_text("utf-8-sig").splitlines()))
+        rows = [[*map(float, words[1:5])] for words in lines]
+        boxes = np.array(rows).reshape(len(rows), 4) * ([picture.width, picture.height] * 2)
     except ValueError as error:
         raise FacewireError(
             Reason.INVALID_ARGUMENT, f"{listing} is not a YOLO label file: {error}"
