@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from facewire.plugin import Faces, Network, Recognizer
+from facewire.plugin import Faces, Floats, Network, Recognizer
 from facewire_age import texture
-from facewire_age.texture import Floats
 
 CROP_SIZE = 224
 FREQUENCY = 4
