@@ -162,6 +162,25 @@ def test_an_embedder_of_ones_own_must_be_calibrated_first(engine, models, tmp_pa
             own.verify(COLLINS, HOPPER)
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "kept = Identity(x) again = Identity(kept) centred = Sub(again, half) scaled = Div(centred, half)",
+        "early = Relu(x) same = Div(early, one) low = Mul(early, zero) scaled = Add(x, low)",
+    ],
+    ids=["scales its input itself", "only seems to"],
+)
+def test_an_embedder_gets_its_pixels_scaled_once(steps, tmp_path):
+    graph = f"""<ir_version: 8, opset_import: ["": 13]> own (float[1, 3, 112, 112] x) => (float[1, 3] y)
+        <float half = {{127.5}}, float one = {{1}}, float zero = {{0}}> {{
+        {steps} pooled = GlobalAveragePool(scaled) y = Flatten(pooled) }}"""
+    onnx.save(onnx.parser.parse_model(graph), tmp_path / "embedder.onnx")
+    with Engine(weights=tmp_path, preload=False) as own:
+        red = Image.new("RGB", (112, 112), "red")
+        (face,) = own.analyze(red, aligned=True, embeddings=True, recognizer="plain")
+    assert face.embedding * 3**0.5 == pytest.approx([1, -1, -1], abs=1e-4)
+
+
 def people_and_vectors(seed):
     random = np.random.default_rng(seed)
     vectors = np.repeat(random.normal(size=(500, 64)), 4, axis=0) + random.normal(size=(2000, 64)) * 0.6

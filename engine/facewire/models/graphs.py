@@ -41,7 +41,7 @@ def embedder(path: Path, scaling: Scaling = (127.5, 127.5), also: Sequence[str] 
         return bytes(model.SerializeToString())
     weights = _float_weights(graph)
     # Networks that come from MXNet begin by scaling 0–255 themselves.
-    scales_itself = any(node.op_type in ("Sub", "Mul", "Div") for node in graph.node[:2])
+    scales_itself = _first_step(graph, graph.input[0].name) in ("Sub", "Mul", "Div")
     _take_pixels(graph, weights, [112, 112], None if scales_itself else scaling)
     graph.output[0].type.tensor_type.shape.dim[0].dim_param = "batch"
     return _finish(model, weights)
@@ -51,6 +51,14 @@ def expanded(path: Path) -> bytes:
     """The file with float weights and no other change, which is how OpenCV can run it."""
     model = onnx.load(path)
     return _finish(model, _float_weights(model.graph))
+
+
+def _first_step(graph: GraphProto, value: str) -> str | None:
+    """The first operator that changes the value."""
+    node = next((node for node in graph.node if value in node.input), None)
+    if node and node.op_type in ("Identity", "Cast"):
+        return _first_step(graph, node.output[0])
+    return node.op_type if node else None
 
 
 def _takes_pixels(graph: GraphProto) -> bool:

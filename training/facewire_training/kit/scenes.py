@@ -13,7 +13,7 @@ import numpy as np
 import typer
 from filelock import FileLock
 
-from facewire import FacewireError, Reason, detect, files, folders, images, settings, yunet
+from facewire import FacewireError, Reason, detect, files, folders, images, settings, tiling, yunet
 from facewire.cli import output
 from facewire.detect import Detector
 from facewire.images import Picture
@@ -121,7 +121,8 @@ def _fill(file: Path, paths: Sequence[Path], boxes: Sequence[Path | None], teach
     with file.open("wb") as pixels:
         for path, listing in zip(output.progress(paths, len(paths), "Labelling"), boxes, strict=True):
             try:
-                picture = Picture(images.decode(path.read_bytes()).reduced())
+                whole = images.decode(path.read_bytes())
+                picture = Picture(whole.reduced(next(tiling.factors(whole))))
             except FacewireError as error:
                 raise FacewireError(error.reason, f"{path}: {error.message}") from error
             pixels.write(picture.reduced().tobytes())

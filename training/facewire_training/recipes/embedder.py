@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +17,7 @@ from facewire.embed import to_rgb
 from facewire.models.sources import OWN_EMBEDDER
 from facewire.types import Array, Pixels
 from facewire_training import datasets
-from facewire_training.kit import options
+from facewire_training.kit import checkpoint, options
 from facewire_training.kit.card import write_card
 from facewire_training.kit.crops import UTKFACE_PADDING, Aligner
 from facewire_training.kit.export import export
@@ -93,11 +92,11 @@ def train(
         terms += " UTKFace is for non-commercial research only."
 
     rate = (1e-4 if start else 1e-2) if learning_rate is None else learning_rate
-    chosen = Settings(steps, batch_size, rate, start)
+    chosen = Settings(steps, batch_size, rate, precision, start)
     settings = asdict(chosen) | {"start": start and files.sha256(start)[:16]}
     config = settings | {
         "pictures": [part.digest for part in parts],
-        "people": hashlib.sha256(people.tobytes()).hexdigest()[:16],
+        "people": checkpoint.digest(people),
         "teacher": teacher and files.sha256(teacher),
     }
     lessons = Lessons([part.pixels for part in parts], np.array(table))
@@ -119,11 +118,11 @@ def train(
         data=f"{credit} It was trained on {len(table):,} faces, and {len(held_out):,} of other people were "
         "kept for validation. " + (f"The teacher was `{teacher.name}`." if teacher else "It had no teacher."),
         terms=terms,
-        retrain="facewire train embedder --data FOLDER --teacher EMBEDDER.onnx --out DIR",
+        retrain="facewire train embedder --data FOLDER --teacher EMBEDDER.onnx --out DIR\n"
+        "facewire models calibrate OTHER_PEOPLE --weights DIR",
         settings={
             **settings,
             "seed": seed,
-            "precision": precision,
             "detector": detector.name if detector else "standard",
         },
         results=results,
@@ -138,7 +137,7 @@ def _validate(network: EmbedderNetwork, faces: Pixels, people: Array) -> dict[st
     same = people[first] == people[second]
     if same.all() or not same.any():
         return {}
-    vectors = torch.cat([network(part) for part in torch.tensor(to_rgb(faces)).split(_CHUNK)])
+    vectors = torch.cat([network(part) for part in torch.split(torch.tensor(to_rgb(faces)), _CHUNK)])
     units = torch.nn.functional.normalize(vectors).numpy()
     scores = (units @ units.T)[first, second]
     return {

@@ -46,6 +46,7 @@ class Settings:
     steps: int
     batch_size: int
     learning_rate: float
+    precision: str
     start: Path | None
     """An embedder that this recipe wrote, to train further."""
 
@@ -100,10 +101,10 @@ class EmbedderRecipe(Recipe):
         loss = losses.distillation(self.projection(embeddings), targets)
         for hint, ours, theirs in zip(self.hints, features, wanted, strict=False):
             loss = loss + _HINTS * (1 - self._done) ** 2 * _mismatch(hint(ours), theirs) / len(wanted)
-        return cast(Tensor, loss + _MARGIN_WITH_TEACHER * self._done * naming)
+        return loss + _MARGIN_WITH_TEACHER * self._done * cast(Tensor, naming)
 
     def optimizer(self) -> torch.optim.Optimizer:
-        dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        dtype = torch.bfloat16 if self._settings.precision == "bfloat16" else torch.float32
         return Muon(*weights_and_others(self), self._settings.learning_rate, 0.03, dtype=dtype)
 
     def schedule(self, done: float) -> float:

@@ -19,9 +19,10 @@ from facewire.plugin import Network
 from facewire.runtime import cache
 from facewire.runtime.embedded import EmbeddedRuntime
 from facewire.types import Array
+from facewire_training.kit.tutor import IMAGENET
 from facewire_training.recipes.gender_data import Source
 
-_MEAN, _DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's.
+_MEAN, _DEVIATION = 255 * np.array(IMAGENET, np.float32)
 _CHUNK = 256
 
 

@@ -93,7 +93,8 @@ def train(
         "the share of it that is lost to blur, grain or a cover.",
         data=sets.description,
         terms=scenes.TERMS,
-        retrain="facewire train legibility --data FOLDER --out DIR",
+        retrain="facewire train legibility --data FOLDER --out DIR\n"
+        "facewire models calibrate PEOPLE --weights DIR",
         settings={**settings, "seed": seed, "precision": precision},
         results={},
     )

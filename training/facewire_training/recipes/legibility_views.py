@@ -16,7 +16,7 @@ from facewire_training.kit import augment
 from facewire_training.kit.augment import between
 from facewire_training.kit.scenes import Sets
 
-_MOST_TRIES = 50
+_MOST_TRIES = 2000
 # The share of a face that counts as lost, by the blur's σ in the crop's pixels, by the grain as a share of
 # the face's contrast, and by how much of the features is covered.
 _BLUR = (1.8, 5, 10), (0, 0.5, 1)
@@ -114,7 +114,7 @@ def _covered(crop: Pixels, thing: Pixels, random: np.random.Generator) -> tuple[
     else:
         cv2.ellipse(mask, box, 1, cv2.FILLED)
     if (chance := random.random()) < 0.55:
-        grey = random.choice([0, 128, 255, random.integers(256)])
+        grey = random.choice([0, 128, 255, int(random.integers(256))])
         thing = np.full_like(crop, grey if chance < 0.35 else random.integers(256, size=3))
     return cast(Pixels, cv2.copyTo(thing, mask, crop.copy())), float(np.average(mask, weights=_FEATURES))
 
