@@ -1,6 +1,7 @@
 """Starts a server, enrols one person, streams pictures to it, and draws the last answer."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -25,15 +26,30 @@ def pictures(known: Path, stranger: Path) -> dict[str, Image.Image]:
     }
 
 
+def fallback() -> str | None:
+    """The built-in models, if the standard ones cannot be had. A server never makes this choice by itself."""
+    try:
+        facewire.Engine(":memory:").close()
+    except facewire.FacewireError as error:
+        if error.reason != facewire.Reason.MODEL_UNAVAILABLE or os.environ.get("FACEWIRE_MODELS"):
+            raise
+        print("The hub is out of reach: using the built-in models (faster; 98.5% on LFW, not 99.4%).")
+        return "builtin"
+    return None
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", help="a folder of model files; by default they are downloaded")
+    parser.add_argument(
+        "--models", help="a folder of model files, or builtin; by default they are downloaded"
+    )
     parser.add_argument("--out", type=Path, default=Path("demo-output/faces.jpg"))
     arguments = parser.parse_args()
     (name, portrait), (_, stranger) = testing.portraits().items()
     frames = pictures(portrait, stranger)
 
-    models = ["--models", arguments.models] if arguments.models else []
+    chosen = arguments.models or fallback()
+    models = ["--models", chosen] if chosen else []
     with testing.server(*models) as server, facewire.Client(server.address) as client:
         client.create_collection("demo")
         client.enroll("demo", name, portrait)
@@ -51,4 +67,4 @@ if __name__ == "__main__":
     try:
         main()
     except facewire.FacewireError as error:
-        sys.exit(f"{error}\nTo use models that you have downloaded: make demo MODELS=DIR")
+        sys.exit(str(error))

@@ -8,6 +8,7 @@ import pytest
 import facewire
 import standard_models
 from facewire import testing
+from facewire.models import reference
 from services import postgres
 from support import ROOT
 
@@ -26,16 +27,22 @@ def data():
     return folder
 
 
+def pytest_addoption(parser):
+    parser.addoption("--standard-models", action="store_true", help="Test with YuNet and SFace, not ours.")
+
+
 @pytest.fixture(scope="session", autouse=True)
-def models(tmp_path_factory):
-    """The standard models. No test sees the user's own settings, gallery or cache."""
-    folder = ROOT / ".cache/models"
+def models(request, tmp_path_factory):
+    """The folder of the models under test. No test sees the user's own settings, gallery or cache."""
+    standard = request.config.getoption("--standard-models")
+    folder = ROOT / ".cache/models" if standard else reference.DATA / "builtin"
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("FACEWIRE_") and name != "FACEWIRE_DATA"]:
             patch.delenv(name)
         patch.setenv("FACEWIRE_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("FACEWIRE_CACHE", str(tmp_path_factory.mktemp("cache")))
-        standard_models.fill(folder)
+        if standard:
+            standard_models.fill(folder)
         patch.setenv("FACEWIRE_MODELS", str(folder))
         yield folder
 

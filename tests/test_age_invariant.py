@@ -52,6 +52,7 @@ def test_what_is_derived_is_the_same_from_a_damaged_cache(engine):
         assert embed(again, reference.crops()[:3], aligned=True).tolist() == expected.tolist()
 
 
+@pytest.mark.standard
 def test_on_fgnet(data, server):
     rows = records("eval", "cross-age", "--data", data / "fgnet", "--server", server.address)
     figures = {row["figure"]: row["%"] for row in rows}

@@ -126,6 +126,7 @@ def test_some_people_must_be_left_out(album):
         album.for_training(12)
 
 
+@pytest.mark.standard
 def test_the_recipe_learns_exports_and_serves(fgnet, album, tmp_path):
     options = "--preset", "small", "--people", 7, "--epochs", 35
     done = run("train", "age-invariant", "--data", fgnet, "--out", tmp_path, *options)

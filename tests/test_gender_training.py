@@ -91,6 +91,7 @@ def test_a_run_resumes_to_the_same_weights(taught, tmp_path):
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
 
 
+@pytest.mark.standard
 def test_calibration_takes_away_confidence_that_is_not_earned(taught):
     torch.manual_seed(0)
     source, network = taught[0][0], GenderNetwork(PRESETS["slim"].shape).eval()

@@ -49,6 +49,12 @@ def test_a_spoilt_face_scores_lower(engine, name):
     assert length(engine, spoilt, aligned=True) < 0.87 * length(engine, clear, aligned=True)
 
 
+def test_people_in_the_dark_stay_themselves(engine):
+    dark = [bgr(opened(path)) // 12 for path in (COLLINS, HOPPER)]
+    assert engine.verify(*dark).score < 0.25
+    assert engine.verify(dark[1], HOPPER).match
+
+
 @pytest.mark.parametrize("side", [8, 16, 48, 126])
 def test_a_face_that_is_only_small_keeps_its_length(engine, side):
     crop = opened(COLLINS).crop((162, 44, 288, 170)).resize((side, side))

@@ -26,11 +26,13 @@ def test_lfw_counts_a_face_not_found_as_wrong(tmp_path, server):
     assert (row["accuracy_%"], row["faces_not_found"]) == (83.33, 1)
 
 
+@pytest.mark.standard
 def test_group_photos_have_all_their_faces_and_no_dog(data):
     (row,) = records("eval", "detection", "--data", data / "group_photos")
     assert row == {"labelled": 43, "found": 43, "others_reported": 0}
 
 
+@pytest.mark.standard
 def test_strangers_on_orl(data, server, client):
     before = client.collections()
     options = "--enrolled", 20, "--seeds", 2, "--server", server.address
@@ -40,6 +42,7 @@ def test_strangers_on_orl(data, server, client):
     assert client.collections() == before
 
 
+@pytest.mark.standard
 def test_bench_gives_both_sides_the_same_work(tmp_path):
     shutil.copy(COLLINS, tmp_path)
     rows = records("bench", "--large", tmp_path, "--frames", 4, "--rounds", 1, "--seconds", 0)

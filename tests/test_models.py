@@ -48,6 +48,7 @@ def embeddings(engine):
     return np.array([face.embedding for face in engine.analyze(PAIR, embeddings=True, recognizer="plain")])
 
 
+@pytest.mark.standard
 def test_models_are_downloaded_once_and_again_if_damaged(hub, tmp_path):
     served, env = hub
     assert [row["sha256"] for row in records("models", env=env)] == [YUNET.sha256, SFACE.sha256]
@@ -58,6 +59,7 @@ def test_models_are_downloaded_once_and_again_if_damaged(hub, tmp_path):
 
 
 @pytest.mark.parametrize("answer", [None, b"another file"])
+@pytest.mark.standard
 def test_a_hub_that_refuses_or_errs_gets_advice_and_leaves_nothing(hub, tmp_path, answer):
     served, env = hub
     served.update(dict.fromkeys(served, answer)) if answer else served.clear()
@@ -66,6 +68,7 @@ def test_a_hub_that_refuses_or_errs_gets_advice_and_leaves_nothing(hub, tmp_path
     assert list((tmp_path / "models").iterdir()) == []
 
 
+@pytest.mark.standard
 def test_a_missing_or_cut_off_file_is_noticed(models, tmp_path):
     shutil.copy(models / YUNET.file, tmp_path)
     with fails("MODEL_UNAVAILABLE", SFACE.file):
@@ -75,6 +78,7 @@ def test_a_missing_or_cut_off_file_is_noticed(models, tmp_path):
         Engine(models=tmp_path)
 
 
+@pytest.mark.standard
 def test_int8_agrees_with_float_in_the_dark_too_and_shares_its_fingerprint(engine):
     with Engine(int8=False) as exact:
         for picture in (PAIR, PAIR // 4):
@@ -84,6 +88,7 @@ def test_int8_agrees_with_float_in_the_dark_too_and_shares_its_fingerprint(engin
                 assert tuned.model == true.model
 
 
+@pytest.mark.standard
 def test_the_tuned_network_is_cached_and_a_damaged_or_wrong_one_is_replaced(engine, tmp_path, monkeypatch):
     monkeypatch.setenv("FACEWIRE_CACHE", str(tmp_path))
 
@@ -103,6 +108,7 @@ def test_the_tuned_network_is_cached_and_a_damaged_or_wrong_one_is_replaced(engi
     assert start()[0].stat().st_size > 1000
 
 
+@pytest.mark.standard
 def test_a_cache_from_a_processor_with_vnni_is_not_trusted_on_one_without(engine, tmp_path):
     (row,) = records(
         "analyze",
@@ -135,6 +141,7 @@ def test_nothing_phones_home(tmp_path):
     assert not (tmp_path / "intel").exists()
 
 
+@pytest.mark.standard
 def test_an_embedder_of_ones_own_must_be_calibrated_first(engine, models, tmp_path, monkeypatch):
     monkeypatch.setenv("FACEWIRE_HOME", str(tmp_path))
     shutil.copy(models / YUNET.file, tmp_path)

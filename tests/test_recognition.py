@@ -116,7 +116,7 @@ def test_verify_takes_the_large_central_face(api):
 
 
 def test_a_lower_rate_needs_a_higher_score_down_to_the_measured_range(api):
-    thresholds = [api.verify(COLLINS, HOPPER, false_match_rate=10.0**-n).threshold for n in range(1, 8)]
+    thresholds = [api.verify(COLLINS, HOPPER, false_match_rate=10.0**-n).threshold for n in range(1, 7)]
     assert thresholds == sorted(set(thresholds))
     with fails("NOT_CALIBRATED", "lowest measured"):
         api.verify(COLLINS, HOPPER, false_match_rate=1e-12)

@@ -84,6 +84,7 @@ def test_without_torch_the_message_names_the_extra():
     assert "`train` extra" in run("train", "age", status=2, program=("-c", hidden)).stderr
 
 
+@pytest.mark.standard
 def test_the_teacher_matches_its_file_and_passes_gradients(models):
     network = sources.locate(models).embedder
     crops = reference.samples()[:2]

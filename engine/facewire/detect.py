@@ -83,7 +83,7 @@ class Detector:
     def __call__(self, picture: Picture) -> list[Detection]:
         """The picture's faces, the most prominent first."""
         faces = self.settle(picture, self.search(picture))
-        if quarters := self._lying(picture, faces):
+        if self.habits.most_turn < math.pi and (quarters := self._lying(picture, faces)):
             faces += self._find_turned(picture, next(tiling.factors(picture)), quarters)
             faces = _distinct(faces)
         return placed(faces, picture)

@@ -101,10 +101,12 @@ def _cached(model: Pinned) -> Path:
     with suppress(OSError):
         if files.sha256(path) == model.sha256:
             return path
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     log.info("Downloading %s", model.file)
     try:
+        # This fails at once, where the download would try again for half a minute.
+        get_hf_file_metadata(hf_hub_url(model.repository, model.file), token=False)
         with files.making(path) as draft:
             hf_hub_download(model.repository, model.file, local_dir=draft.parent, token=False)
             if files.sha256(draft) != model.sha256:

@@ -13,7 +13,7 @@ from facewire.types import Array, Attribute, Floats, Pixels
 SFACE_SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
 """The standard embedder's key in `Recognizer.calibrations`."""
 
-BUILTIN_SHA256 = "0"
+BUILTIN_SHA256 = "9de932e6a137d3ae6d454b85ce77c57baac145a3af96a8fc55df6b8e804624d2"
 """The built-in embedder's."""
 
 

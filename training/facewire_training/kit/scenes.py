@@ -85,7 +85,7 @@ class Sets:
     """Several folders' scenes."""
 
     def __init__(self, data: Sequence[Path], most: int, teacher: Path | None) -> None:
-        network = detector_in(teacher)
+        self._teacher = network = detector_in(teacher)
         self._sets = [Scenes(*_listed(folder, most), network) for folder in data]
         counts = [sum(map(len, scenes.faces)) for scenes in self._sets]
         if not any(counts):
@@ -100,6 +100,26 @@ class Sets:
         )
         shares = np.sqrt([scenes.area for scenes in self._sets])
         self._shares = shares / shares.sum()
+
+    def add_alarms(self, student: Network) -> None:
+        """Label whatever else `student` takes for a face, as true as the teacher finds it on a close look."""
+        seer, teacher = (Detector(EmbeddedRuntime(1), network) for network in (student, self._teacher))
+        for scenes in self._sets:
+            for row in output.progress(range(len(scenes)), len(scenes), "Finding false alarms"):
+                picture, known = Picture(scenes.pixels(row)), scenes.faces[row]
+                alarms = [
+                    face
+                    for face, _ in seer.search(picture)
+                    if face.score >= yunet.LIKELY
+                    and (abs(known["centre"] - face.centre) > (known["size"][:, 0] + face.width) / 2).all()
+                ]
+                alarms = [alarms[i] for i in yunet.distinct(alarms, [face.score for face in alarms])]
+                looks = teacher.look(picture, [(face, 0.0) for face in alarms]) if alarms else []
+                rows = [
+                    _row(seen or face, seen.score if seen else 0)
+                    for face, seen in zip(alarms, looks, strict=True)
+                ]
+                scenes.faces[row] = np.concatenate([known, np.array(rows, FACE)])
 
     def pick(self, random: np.random.Generator) -> tuple[Picture, Array]:
         """A picture and a copy of its faces. A set with four times the pixels gives twice as many."""
@@ -143,11 +163,12 @@ def _guessed(picture: Picture, teacher: Detector) -> list[tuple[object, ...]]:
     doubts = [face for face in doubts if face.score > _DOUBTED]
     faces = found + doubts
     ranks = [2.0] * len(found) + [face.score for face in doubts]
-    truths = np.interp(ranks, (_DOUBTED, _BELIEVED), (0, 1))
-    return [
-        (truths[i], faces[i].centre, (faces[i].width, faces[i].height), faces[i].landmarks)
-        for i in yunet.distinct(faces, ranks)
-    ]
+    return [_row(faces[i], ranks[i]) for i in yunet.distinct(faces, ranks)]
+
+
+def _row(face: Sighting, score: float) -> tuple[object, ...]:
+    truth = np.interp(score, (_DOUBTED, _BELIEVED), (0, 1))
+    return truth, face.centre, (face.width, face.height), face.landmarks
 
 
 def _boxed(picture: Picture, listing: Path, teacher: Detector) -> list[tuple[object, ...]]:

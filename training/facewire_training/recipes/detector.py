@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+import typer
 
+from facewire import files
 from facewire.models.sources import OWN_DETECTOR
 from facewire_training.kit import options, scenes
 from facewire_training.kit.card import write_card
@@ -23,20 +27,31 @@ def train(
     steps: options.Steps = 26_000,
     batch_size: options.BatchSize = 16,
     learning_rate: options.LearningRate = 6e-3,
+    start: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            exists=True,
+            dir_okay=False,
+            help="An earlier run's checkpoint, to go on from with more views of its false alarms.",
+        ),
+    ] = None,
     seed: options.Seed = 0,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
 ) -> None:
     """Train on photos with faces of all sizes, and with none. They need no labels."""
     sets = scenes.Sets(data, most, teacher)
-    chosen = Settings(steps, batch_size, learning_rate)
-    config = asdict(chosen) | {"pictures": sets.digests}
+    chosen = Settings(steps, batch_size, learning_rate, start)
+    settings = asdict(chosen) | {"start": start and f"checkpoint {files.sha256(start)[:16]}"}
+    config = settings | {"pictures": sets.digests}
     recipe = fit(lambda: DetectorRecipe(sets, chosen), Run(out, steps, config, seed, device, precision))
     if recipe is None:
         return
 
     path, random = out / OWN_DETECTOR, np.random.default_rng(seed)
     samples = np.array([views.view(sets, TILE, False, random)[0] for _ in range(4)])
+    recipe.network.temper()
     export(recipe.network, samples, path, half=True, any_size=True)
     write_card(
         path,
@@ -45,6 +60,6 @@ def train(
         data=sets.description,
         terms=scenes.TERMS,
         retrain="facewire train detector --data FOLDER --out DIR",
-        settings={**asdict(chosen), "seed": seed, "precision": precision},
+        settings={**settings, "seed": seed, "precision": precision},
         results={},
     )

@@ -38,6 +38,12 @@ class DetectorNetwork(nn.Module):
             )
         return [head(features).permute(0, 2, 3, 1) for head, features in zip(self.heads, maps, strict=True)]
 
+    @torch.no_grad()
+    def temper(self) -> None:
+        """Lower the scores to where YuNet's are for the same faces, so that one set of floors serves both."""
+        for head in self.heads:
+            head.get_parameter("1.bias")[FIT] -= 0.4
+
 
 def _head(inputs: int, width: int) -> nn.Module:
     last = nn.Conv2d(width, NUMBERS, 1)

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as surprise
 
+from facewire.models import reference
+from facewire.plugin import Network
 from facewire.types import Array, Pixels
+from facewire_training.kit import checkpoint
+from facewire_training.kit.export import convert
 from facewire_training.kit.loop import Recipe, Step
 from facewire_training.kit.muon import Muon, weights_and_others
 from facewire_training.kit.scenes import Sets
@@ -28,6 +33,8 @@ class Settings:
     steps: int
     batch_size: int
     learning_rate: float
+    start: Path | None
+    """A checkpoint whose network is trained further."""
 
 
 class DetectorRecipe(Recipe):
@@ -37,6 +44,12 @@ class DetectorRecipe(Recipe):
         super().__init__()
         self.network = DetectorNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._sets, self._settings = sets, settings
+        if settings.start:
+            self.load_state_dict(checkpoint.saved_part(settings.start, "recipe"))
+            graph = convert(
+                self.network.eval(), torch.zeros(1, TILE, TILE, 3, dtype=torch.uint8), any_size=True
+            )
+            sets.add_alarms(Network("detector", settings.start, lambda _: graph, reference.scenes))
 
     def batch(self, step: Step) -> tuple[Array, Array]:
         for norm in self.modules():

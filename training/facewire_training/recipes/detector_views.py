@@ -34,7 +34,7 @@ def view(sets: Sets, size: int, close: bool, random: np.random.Generator) -> tup
     # Most views are kept within the picture, since black teaches little.
     within = not close and random.random() < 0.85
     least = 0.85 * size / max(picture.width, picture.height) if within else 0
-    if len(faces) and random.random() < (0.6 if close else 0.75):
+    if len(faces) and random.random() < 0.75:
         widths = faces["size"][:, 0]
         face = faces[random.choice(len(faces), p=widths / widths.sum(dtype=float))]
         width = between(40, 66, random) if close else between(_SMALLEST * size / 128, 1.05 * size, random)
@@ -57,6 +57,7 @@ def view(sets: Sets, size: int, close: bool, random: np.random.Generator) -> tup
         pixels = cast(Pixels, cv2.flip(pixels, 1))
         faces["centre"] = size - faces["centre"].conj()
         faces["landmarks"] = size - faces["landmarks"].conj()[:, _MIRRORED]
+    faces = faces[faces["truth"] > 0]  # The others are false alarms, which only draw the view to them.
     off = faces["centre"] - complex(size, size) / 2
     outside = (np.maximum(abs(off.real), abs(off.imag)) - size / 2) / faces["size"][:, 0]
     faces["truth"][(outside > 0) | (faces["size"][:, 0] < _TOO_SMALL)] = np.nan

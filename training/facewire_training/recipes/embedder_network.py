@@ -15,6 +15,7 @@ BORDER = 8
 WIDTHS = (48, 96, 176)
 _CELLS = 6
 _HEAD = 512
+_LIGHT, _MOST_GAIN = 80, 20
 
 
 class EmbedderNetwork(nn.Module):
@@ -43,4 +44,7 @@ class EmbedderNetwork(nn.Module):
         return [self.head((cells * self.pooling.to(cells.dtype)).mean((1, 2))), early, late]
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.trace(pixels)[0]
+        """A dark face is brightened first. Training has few, and they would all look alike."""
+        levels = pixels.float()
+        gain = (_LIGHT / (levels[:, 32:96, 28:84].mean((1, 2, 3), keepdim=True) + 1)).clamp(1, _MOST_GAIN)
+        return self.trace((levels * gain).clamp(max=255))[0]
