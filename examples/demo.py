@@ -33,7 +33,7 @@ def fallback() -> str | None:
     except facewire.FacewireError as error:
         if error.reason != facewire.Reason.MODEL_UNAVAILABLE or os.environ.get("FACEWIRE_MODELS"):
             raise
-        print("The hub is out of reach: using the built-in models (faster; 98.5% on LFW, not 99.4%).")
+        print("The hub is out of reach: using the built-in models (faster; 98.6% on LFW, not 99.4%).")
         return "builtin"
     return None
 

@@ -105,9 +105,9 @@ def _cached(model: Pinned) -> Path:
 
     log.info("Downloading %s", model.file)
     try:
-        # This fails at once, where the download would try again for half a minute.
-        get_hf_file_metadata(hf_hub_url(model.repository, model.file), token=False)
         with files.making(path) as draft:
+            # This fails at once, where the download would try again for half a minute.
+            get_hf_file_metadata(hf_hub_url(model.repository, model.file), token=False)
             hf_hub_download(model.repository, model.file, local_dir=draft.parent, token=False)
             if files.sha256(draft) != model.sha256:
                 raise ValueError("its SHA-256 is not the pinned one")

@@ -119,8 +119,8 @@ class BySize:
     and frames alternate between sizes, so each class of size gets its own copy.
     """
 
-    _TINY, _SMALL = 3 * 256**2, 3 * 384**2
-    _MOST_INLINE = 6
+    _TINY, _SMALL = 3 * 128**2, 3 * 256**2
+    _MOST_INLINE = 4
 
     def __init__(self, model: ov.Model, cores: int) -> None:
         self._model = model
