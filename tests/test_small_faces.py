@@ -82,6 +82,7 @@ def test_small_faces_never_lower_the_threshold(engine, crops, first, second):
     assert found.threshold >= engine.verify(*crops.values(), aligned=True).threshold
 
 
+@pytest.mark.standard
 def test_a_search_allows_for_the_enrolled_faces_size(api, collection, data):
     """Tiny faces of different people look alike. With the threshold for large ones, most would be named."""
     photos = [

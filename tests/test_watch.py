@@ -157,8 +157,8 @@ def test_each_visit_is_told_once_and_drawn(visits, staff, server, tmp_path):
     times, frames = zip(*played(tmp_path / "a.mp4"), strict=True)
     assert times == pytest.approx(np.arange(110) / RATE)
     box = arrived["box"]
-    edge = frames[45][box["y"] + box["height"] // 2, box["x"]]
-    assert edge[::-1].tolist() == pytest.approx([61, 220, 132], abs=60)
+    edge = frames[45][box["y"] + box["height"] // 2, box["x"] - 2 : box["x"] + 3]  # The box may have moved.
+    assert pytest.approx([61, 220, 132], abs=60) in edge[:, ::-1].tolist()
 
 
 def test_in_process_it_prints_names_as_text(visits, tmp_path):
