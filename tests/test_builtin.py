@@ -65,6 +65,12 @@ def test_int8_finds_what_float_does_in_the_dark_too(builtin):
                 assert tuned.embedding @ true.embedding > 0.9
 
 
+def test_a_processor_without_vnni_finds_the_same_faces(builtin):
+    (row,) = records("analyze", COLLINS, "--models", "builtin", env={"ONEDNN_MAX_CPU_ISA": "AVX2"})
+    (face,) = row["faces"]
+    assert list(face["box"].values()) == pytest.approx(builtin.analyze(COLLINS)[0].box, abs=4)
+
+
 def test_without_the_hub_the_demo_says_so_and_a_server_does_not_start(no_hub, tmp_path):
     demo = run("--out", tmp_path / "demo.jpg", program=[ROOT / "examples/demo.py"], env=no_hub)
     first, *_, last, _ = demo.stdout.splitlines()

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import openvino as ov
+import openvino.opset13 as ops
 
 from facewire import files, settings
 from facewire.plugin import Network
@@ -22,8 +23,6 @@ from facewire.types import Array
 
 log = logging.getLogger(__name__)
 
-# Processors without VNNI add products in 16 bits, so there the full range overflows and gives nonsense.
-_WEIGHT_LIMITS = (127, 63)
 _CHECKS = 8
 _MIN_COSINE = 0.98
 
@@ -45,13 +44,28 @@ def tuned(network: Network, samples: Callable[[], Array], cores: int) -> Runner:
     held_out = np.linspace(0, len(rows) - 1, _CHECKS).astype(int)
     inputs, rows = rows[held_out], np.delete(rows, held_out, axis=0)
     expected = _flat(Compiled(model, cores)(inputs))
-    for limit in _WEIGHT_LIMITS:
+    for limit in _weight_limits():
         quantized = quantize(model, lambda probe: Compiled(probe, cores)(rows), limit)
         if compiled := _checked(quantized, inputs, expected, cores):
-            cache.save(path, partial(_packed, quantized, origin=origin, inputs=inputs, expected=expected))
+            cache.save(
+                path, functools.partial(_packed, quantized, origin=origin, inputs=inputs, expected=expected)
+            )
             return compiled
     cache.save(path, lambda _: {"origin": origin, "in_float": np.array(True)})
     return _in_float(network, model, cores)
+
+
+@functools.cache
+def _weight_limits() -> tuple[int, ...]:
+    """Processors without VNNI add products in 16 bits, so there the full range overflows and gives nonsense.
+
+    A network's answers can hide that from the check against float, so the largest sum is tried by itself.
+    """
+    ones = np.ones((1, 64, 4, 4), np.float32)
+    given, weights = ops.parameter(ones.shape, np.float32), ops.constant(np.ones((16, 64, 1, 1), np.float32))
+    model = ov.Model([ops.convolution(given, weights, [1, 1], [0, 0], [0, 0], [1, 1])], [given])
+    sums = Compiled(quantize(model, lambda probe: Compiled(probe, 1)(ones), 127), 1)(ones)[0]
+    return (127, 63) if np.allclose(sums, 64, rtol=0.01) else (63,)
 
 
 def _in_float(network: Network, model: ov.Model, cores: int) -> Runner:
@@ -61,6 +75,7 @@ def _in_float(network: Network, model: ov.Model, cores: int) -> Runner:
 
 def _cache_path(network: Network) -> Path:
     processor = [core().get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    processor.append(_weight_limits())
     key = [network.name, files.sha256(network.path), version("facewire"), ov.get_version(), processor]
     return settings.cache_dir() / "tuned" / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.npz"
 
