@@ -34,6 +34,12 @@ def points(landmarks: Floats) -> list[complex]:
     return [complex(x, y) for x, y in landmarks.tolist()]
 
 
+def aside(landmarks: Floats) -> float:
+    """How far the nose lies from midway between the eyes, as a share of their distance."""
+    left, right, nose, *_ = points(landmarks)
+    return abs(((nose - left) / (right - left or 1)).real - 0.5)
+
+
 def placement(landmarks: Sequence[complex]) -> tuple[complex, complex]:
     """The square of the picture that best puts five `landmarks` on the template, by least squares.
 

@@ -177,8 +177,7 @@ def _due(track: Track[T], picture: Picture, face: Detection, patch: Patch) -> bo
 
 def _quality(face: Detection) -> float:
     """Above 0 and up to 1: higher for a large, whole, clear face that looks at the camera."""
-    left, right, nose, *_ = align.points(face.landmarks)
-    aside = min(abs(((nose - left) / (right - left or 1)).real - 0.5), 1)
+    aside = min(align.aside(face.landmarks), 1)
     return min(face.box.width / 80, 1) * face.confidence**4 * math.exp(-4 * aside**2)
 
 

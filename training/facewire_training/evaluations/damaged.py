@@ -21,7 +21,7 @@ from facewire_training.evaluations.damage import DAMAGES
 from facewire_training.kit.options import Data
 
 _THINGS = 300
-_TURNED = 0.5  # The nose lies this far from midway between the eyes, as a share of their distance.
+_TURNED = 0.5
 
 
 def evaluate(
@@ -93,8 +93,7 @@ def _central(
 
 
 def _is_profile(face: Face) -> bool:
-    left, right, nose, *_ = align.points(np.array(face.landmarks))
-    return face.box.width >= 48 and abs(((nose - left) / (right - left or 1)).real - 0.5) > _TURNED
+    return face.box.width >= 48 and align.aside(np.array(face.landmarks)) > _TURNED
 
 
 def _thing(path: Path, random: np.random.Generator) -> bytes:

@@ -1,12 +1,17 @@
 """The command-line options that recipes share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 DeviceName = Literal["auto", "cpu", "cuda"]
 PrecisionName = Literal["auto", "float32", "bfloat16", "float16"]
+
+
+def existing_file(text: str) -> Any:
+    return typer.Option(metavar="FILE", exists=True, dir_okay=False, help=text)
+
 
 Data = Annotated[
     Path, typer.Option(metavar="DIR", exists=True, file_okay=False, help="The data set's folder.")
@@ -17,9 +22,7 @@ Out = Annotated[
 ]
 Detector = Annotated[
     Path | None,
-    typer.Option(
-        metavar="FILE", exists=True, dir_okay=False, help="A YuNet file to align with. Default: the engine's."
-    ),
+    existing_file("A YuNet file to align with. Default: the engine's."),
 ]
 Steps = Annotated[int, typer.Option(min=1)]
 BatchSize = Annotated[int, typer.Option(min=2, help="Over all processes together.")]

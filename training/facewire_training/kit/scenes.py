@@ -22,6 +22,7 @@ from facewire.runtime.embedded import EmbeddedRuntime
 from facewire.types import Array, Pixels
 from facewire.yunet import Sighting
 from facewire_training import datasets
+from facewire_training.kit import options
 from facewire_training.kit.crops import detector_in
 
 FACE = np.dtype([("truth", "f4"), ("centre", "c8"), ("size", "f4", 2), ("landmarks", "c8", 5)])
@@ -45,11 +46,8 @@ Folders = Annotated[
 ]
 Teacher = Annotated[
     Path | None,
-    typer.Option(
-        metavar="FILE",
-        exists=True,
-        dir_okay=False,
-        help="A YuNet file, for landmarks and for pictures without boxes. Default: the engine's detector.",
+    options.existing_file(
+        "A YuNet file, for landmarks and for pictures without boxes. Default: the engine's detector."
     ),
 ]
 Most = Annotated[int, typer.Option(min=1, help="Pictures of each set, spread evenly.")]

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import typer
 
 from facewire import files
 from facewire.models.sources import OWN_DETECTOR
@@ -29,11 +28,8 @@ def train(
     learning_rate: options.LearningRate = 6e-3,
     start: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            exists=True,
-            dir_okay=False,
-            help="An earlier run's checkpoint, to go on from with more views of its false alarms.",
+        options.existing_file(
+            "An earlier run's checkpoint, to go on from with more views of its false alarms."
         ),
     ] = None,
     seed: options.Seed = 0,

@@ -45,12 +45,9 @@ def train(
     out: options.Out,
     teacher: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            exists=True,
-            dir_okay=False,
-            help="An ONNX embedder for 112×112 RGB, scaled by ImageNet's mean and deviation. "
-            "Without one, only the margin loss teaches.",
+        options.existing_file(
+            "An ONNX embedder for 112×112 RGB, scaled by ImageNet's mean and deviation. "
+            "Without one, only the margin loss teaches."
         ),
     ] = None,
     utkface: Annotated[
@@ -61,7 +58,7 @@ def train(
     ] = None,
     start: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="An embedder.onnx to fine-tune."),
+        options.existing_file("An embedder.onnx to fine-tune."),
     ] = None,
     steps: options.Steps = 8000,
     batch_size: options.BatchSize = 96,

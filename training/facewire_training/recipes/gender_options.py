@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from facewire import FacewireError, Reason
+from facewire_training.kit import options
 from facewire_training.recipes import gender_data
 from facewire_training.recipes.gender_data import LABELS, Source
 from facewire_training.recipes.gender_teacher import Lesson, teach
@@ -22,12 +23,7 @@ Unlabelled = Annotated[
 ]
 Teacher = Annotated[
     Path | None,
-    typer.Option(
-        metavar="FILE",
-        exists=True,
-        dir_okay=False,
-        help="An ONNX embedder of 112×112 RGB, scaled by ImageNet's mean and deviation.",
-    ),
+    options.existing_file("An ONNX embedder of 112×112 RGB, scaled by ImageNet's mean and deviation."),
 ]
 TeacherLayer = Annotated[
     str | None,

@@ -42,12 +42,7 @@ def train(
     out: options.Out,
     teacher: Annotated[
         Path,
-        typer.Option(
-            metavar="FILE",
-            exists=True,
-            dir_okay=False,
-            help="An ONNX embedder for 112×112 RGB, scaled by ImageNet's mean and deviation.",
-        ),
+        options.existing_file("An ONNX embedder for 112×112 RGB, scaled by ImageNet's mean and deviation."),
     ],
     steps: options.Steps = 10_000,
     batch_size: options.BatchSize = 32,
@@ -55,9 +50,7 @@ def train(
     harsh: Annotated[float, typer.Option(min=0, max=1, help="Scales the share of damaged faces.")] = 1,
     start: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE", exists=True, dir_okay=False, help="An earlier run's checkpoint to go on from."
-        ),
+        options.existing_file("An earlier run's checkpoint to go on from."),
     ] = None,
     detector: options.Detector = None,
     seed: options.Seed = 0,

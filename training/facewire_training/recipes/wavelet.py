@@ -64,9 +64,7 @@ def train(
     ] = "general",
     teacher: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE", exists=True, dir_okay=False, help="general: a MobileFaceNet to imitate."
-        ),
+        options.existing_file("general: a MobileFaceNet to imitate."),
     ] = None,
     enrolled: Annotated[int, typer.Option(min=1, help="paper: each person's training photos.")] = 5,
     epochs: options.PresetLength = None,
