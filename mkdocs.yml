@@ -40,6 +40,7 @@ nav:
       - reference/glossary.md
       - Interfaces:
           - reference/python.md
+          - reference/http.md
           - reference/commands.md
           - reference/cli.md
           - reference/watch.md

@@ -9,6 +9,7 @@ import facewire
 from facewire import testing
 from facewire.models import reference
 from support import ROOT, standard_models
+from support.http_client import HttpClient
 from support.services import postgres
 
 hypothesis.settings.register_profile(
@@ -54,7 +55,7 @@ def engine(models, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def server(models):
-    with testing.server() as server:
+    with testing.server(http=True) as server:
         yield server
 
 
@@ -64,9 +65,15 @@ def client(server):
         yield client
 
 
-@pytest.fixture(scope="session", params=["engine", "client"])
+@pytest.fixture(scope="session")
+def http(server):
+    with HttpClient(server.url) as client:
+        yield client
+
+
+@pytest.fixture(scope="session", params=["engine", "client", "http"])
 def api(request):
-    """Runs a test in-process and over gRPC."""
+    """Runs a test in-process, over gRPC and over HTTP."""
     return request.getfixturevalue(request.param)
 
 

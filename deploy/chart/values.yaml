@@ -86,6 +86,13 @@ service:
   port: 50051
   annotations: {}
 
+http:
+  # Serve the API over HTTP too, on a second port of the service, with the same keys and certificate.
+  enabled: false
+  port: 8080
+  # The only DNS names to answer to, as NAME or NAME:PORT. Empty allows any.
+  hosts: []
+
 networkPolicy:
   enabled: true
   # Lists of NetworkPolicy peers. An empty one allows nobody.

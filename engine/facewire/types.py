@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
@@ -336,18 +337,22 @@ class PluginInfo(Result):
     error: str | None = None
 
 
-def jsonable(value: Any) -> Any:
-    """Results, and what holds them, as dictionaries, lists, strings and numbers."""
+def _plain(value: Any) -> Any:
     if isinstance(value, FacewireError):
         return {"reason": value.reason, "message": value.message}
+    return str(value)
+
+
+def jsonable(value: Any, other: Callable[[Any], Any] = _plain) -> Any:
+    """Results, and what holds them, as dictionaries, lists, strings and numbers. `other` does the rest."""
     if is_dataclass(value):
-        return {each.name: jsonable(getattr(value, each.name)) for each in fields(value)}
+        return {each.name: jsonable(getattr(value, each.name), other) for each in fields(value)}
     if hasattr(value, "_asdict"):
         return value._asdict()
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, dict):
-        return {key: jsonable(each) for key, each in value.items()}
+        return {key: jsonable(each, other) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [jsonable(each) for each in value]
-    return value if isinstance(value, str | int | float | None) else str(value)
+        return [jsonable(each, other) for each in value]
+    return value if isinstance(value, str | int | float | None) else other(value)

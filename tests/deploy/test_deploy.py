@@ -43,6 +43,7 @@ SHAPES = {
         "extraVolumes": [{"name": "ca", "configMap": {"name": "ca"}}],
         "extraVolumeMounts": [{"name": "ca", "mountPath": "/ca"}],
         "service": {"type": "LoadBalancer", "port": 443, "annotations": {"internal": "true"}},
+        "http": {"enabled": True, "port": 80, "hosts": ["faces.example.com", "faces:8443"]},
         "disruptionBudget": {"maxUnavailable": "30%"},
         "networkPolicy": {"scrapers": PEERS, "extraEgress": [{"to": PEERS}]},
         "podLabels": {"team": "faces", "app.kubernetes.io/name": "other"},
@@ -129,7 +130,7 @@ def test_it_is_closed_by_default(cluster, shape):
     env = engine_env(objects)
     assert "secretKeyRef" in env["FACEWIRE_API_KEY"]
     assert "FACEWIRE_TLS_KEY" in env
-    assert "FACEWIRE_INSECURE" not in env
+    assert not {"FACEWIRE_INSECURE", "FACEWIRE_HTTP"} & env.keys()
     assert objects["Service", "facewire"]["spec"]["type"] == "ClusterIP"
     for name in [name for kind, name in objects if kind == "Deployment"]:
         template, policy = (
@@ -144,6 +145,19 @@ def test_it_is_closed_by_default(cluster, shape):
             is template["spec"]["automountServiceAccountToken"]
             is False
         )
+
+
+def test_http_is_served_by_the_engines_and_reaches_their_clients(cluster):
+    objects = rendered(
+        cluster, REPLICAS | SITE | {"http": {"enabled": True, "port": 443, "hosts": ["a", "b:1"]}}
+    )
+    env, (_, port) = engine_env(objects), objects["Service", "facewire"]["spec"]["ports"]
+    (container,) = objects["Deployment", "facewire"]["spec"]["template"]["spec"]["containers"]
+    (number,) = (each["containerPort"] for each in container["ports"] if each["name"] == port["targetPort"])
+    assert (env["FACEWIRE_HTTP"], env["FACEWIRE_HTTP_HOSTS"]) == (f"0.0.0.0:{number}", "a b:1")
+    assert (port["port"], port["appProtocol"]) == (443, "https")
+    assert {"port": number} in objects["NetworkPolicy", "facewire"]["spec"]["ingress"][0]["ports"]
+    assert "FACEWIRE_HTTP" not in engine_env(objects, ("StatefulSet", "facewire-site"))
 
 
 def test_no_clients_means_nobody_and_not_everybody(cluster):

@@ -13,6 +13,7 @@ import pytest
 from facewire import Client
 from support import COLLINS, HOPPER, ROOT, certificate, fails
 from support.containers import DEPLOY, REPLICAS, SITE, Image, Node, instructions, moved, rendered
+from support.http_client import HttpClient
 from support.services import (
     PATIENCE,
     free_port,
@@ -159,17 +160,19 @@ def test_the_site_pod_watches_and_reports_with_urls_from_secrets(node, connect, 
 
 
 def test_the_compose_service_needs_its_keys_and_then_serves(image, stack, tmp_path):
-    command = [program("docker-compose"), "--env-file", os.devnull, "-f", DEPLOY / "compose.yaml", "config"]
+    files = ["-f", DEPLOY / "compose.yaml", "-f", DEPLOY / "compose.http.yaml"]
+    command = [program("docker-compose"), "--env-file", os.devnull, *files, "config"]
     assert "FACEWIRE_" in subprocess.run(command, env={}, capture_output=True, text=True).stderr
     keys = {"FACEWIRE_API_KEY": "full", "FACEWIRE_RECOGNITION_KEY": "camera"}
     service = json.loads(subprocess.check_output([*command, "--format=json"], env=keys))["services"][
         "facewire"
     ]
-    (port,) = service["ports"]
-    assert port["host_ip"] == "127.0.0.1"
+    http, port = sorted(service["ports"], key=lambda port: port["target"])
+    assert port["host_ip"] == http["host_ip"] == "127.0.0.1"
 
     address, cert = f"127.0.0.1:{free_port()}", certificate(tmp_path)
     places = {f"0.0.0.0:{port['target']}": address, "127.0.0.1:9464": f"127.0.0.1:{free_port()}"}
+    places[f"0.0.0.0:{http['target']}"] = http_address = f"127.0.0.1:{free_port()}"
     places |= dict.fromkeys(
         [*service["tmpfs"], *(volume["target"] for volume in service["volumes"])], tmp_path
     )
@@ -184,4 +187,6 @@ def test_the_compose_service_needs_its_keys_and_then_serves(image, stack, tmp_pa
     subprocess.run(check, env=env, check=True)
     with Client(address, "full", tls=cert) as client:
         enrol(client)
+        assert names(client) == ["Eileen", None, "Eileen"]
+    with HttpClient(f"https://{http_address}", "camera", cert) as client:
         assert names(client) == ["Eileen", None, "Eileen"]

@@ -10,6 +10,7 @@ import pytest
 
 from facewire import Attribute, Client, Engine, PluginInfo, testing
 from support import BLANK, COLLINS, HOPPER, ROOT, fails, installed, noise, run, side_by_side
+from support.http_client import HttpClient
 
 MEAN = """<ir_version: 8, opset_import: ["": 13]> mean (uint8[N, 16, 16, 3] x) => (float[N, 3] y) {
     floats = Cast<to = 1>(x)
@@ -81,12 +82,24 @@ def engine(site):
 
 
 @pytest.fixture(scope="module")
-def client(site):
-    with testing.server() as server, Client(server.address) as client:
+def server(site):
+    with testing.server(http=True) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def client(server):
+    with Client(server.address) as client:
         yield client
 
 
-@pytest.fixture(scope="module", params=["engine", "client"])
+@pytest.fixture(scope="module")
+def http(server):
+    with HttpClient(server.url) as client:
+        yield client
+
+
+@pytest.fixture(scope="module", params=["engine", "client", "http"])
 def api(request):
     return request.getfixturevalue(request.param)
 

@@ -63,6 +63,17 @@ def test_audit_finds_errors_planted_in_orl(data, server):
     assert row["other_duplicates"] + row["other_outliers"] <= 1
 
 
+@pytest.mark.slow
+def test_bench_gives_every_transport_the_same_work():
+    rows = records("bench", "--only", "http", "--rounds", 1, "--seconds", 0)
+    assert [(row["transport"], row["faces"]) for row in rows] == [
+        (transport, 20) for transport in ("gRPC", "HTTP", "gRPC", "WebSocket")
+    ]
+    assert rows[1]["ratio"] == pytest.approx(
+        rows[1]["photos_a_second"] / rows[0]["photos_a_second"], rel=0.05
+    )
+
+
 @pytest.mark.standard
 def test_bench_has_both_sides_decode_the_same_files():
     rows = records("bench", "--only", "files", "--frames", 4, "--rounds", 1, "--seconds", 0)

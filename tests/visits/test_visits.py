@@ -1,4 +1,4 @@
-"""Visits through `Engine` and `Client` alike."""
+"""Visits through `Engine`, `Client` and HTTP alike."""
 
 import json
 import threading
@@ -12,6 +12,7 @@ import pytest
 import facewire
 from facewire import Frame, settings, testing
 from support import BLANK, COLLINS, HOPPER, fails
+from support.http_client import HttpClient
 from support.synthetic_video import scene, stepped
 from support.visits import DAY, frames, names, record
 
@@ -19,7 +20,7 @@ from support.visits import DAY, frames, names, record
 @pytest.fixture(scope="module")
 def recording_server(models):
     keys = {"FACEWIRE_API_KEY": "full", "FACEWIRE_RECOGNITION_KEY": "camera"}
-    with testing.server("--record", env=keys) as server:
+    with testing.server("--record", http=True, env=keys) as server:
         yield server
 
 
@@ -29,7 +30,13 @@ def recording_client(recording_server):
         yield client
 
 
-@pytest.fixture(params=["engine", "recording_client"])
+@pytest.fixture(scope="module")
+def recording_http(recording_server):
+    with HttpClient(recording_server.url, "full") as client:
+        yield client
+
+
+@pytest.fixture(params=["engine", "recording_client", "recording_http"])
 def site(request):
     """An engine or a client, and a collection that holds Eileen."""
     api = request.getfixturevalue(request.param)

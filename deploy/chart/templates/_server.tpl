@@ -4,6 +4,7 @@
 {{- with first . }}
 {{- $name := include "facewire.name" . }}
 {{- $postgres := .Values.postgres.existingSecret }}
+{{- $http := and .Values.http.enabled (eq (last $self) "engine") }}
 {{- $seconds := .Values.seconds -}}
 metadata:
   labels: {{ merge (include "facewire.labels" $self | fromYaml) .Values.podLabels | toJson }}
@@ -18,6 +19,10 @@ spec:
       args: [serve]
       {{- include "facewire.container" . | nindent 6 }}
         - {name: FACEWIRE_LISTEN, value: "0.0.0.0:50051"}
+        {{- if $http }}
+        - {name: FACEWIRE_HTTP, value: "0.0.0.0:8080"}
+        - {name: FACEWIRE_HTTP_HOSTS, value: {{ join " " .Values.http.hosts | quote }}}
+        {{- end }}
         - {name: FACEWIRE_METRICS, value: "0.0.0.0:9464"}
         - {name: FACEWIRE_DRAIN_DELAY, value: {{ quote $seconds.drainDelay }}}
         - {name: FACEWIRE_GRACE, value: {{ quote $seconds.grace }}}
@@ -54,6 +59,9 @@ spec:
         {{- end }}
       ports:
         - {name: grpc, containerPort: 50051}
+        {{- if $http }}
+        - {name: http, containerPort: 8080}
+        {{- end }}
         - {name: metrics, containerPort: 9464}
       # Over HTTP, because the kubelet's gRPC probes cannot speak TLS.
       startupProbe:

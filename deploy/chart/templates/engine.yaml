@@ -38,3 +38,9 @@ spec:
       port: {{ .Values.service.port }}
       targetPort: grpc
       appProtocol: {{ .Values.tls.enabled | ternary "tls" "grpc" }}
+    {{- if .Values.http.enabled }}
+    - name: http
+      port: {{ .Values.http.port }}
+      targetPort: http
+      appProtocol: {{ .Values.tls.enabled | ternary "https" "http" }}
+    {{- end }}

@@ -15,7 +15,7 @@ spec:
   ingress:
     {{- with and (eq . "engine") $policy.clients }}
     - from: {{ toJson . }}
-      ports: [{port: 50051}]
+      ports: [{port: 50051}{{ if $.Values.http.enabled }}, {port: 8080}{{ end }}]
     {{- end }}
     {{- with $policy.scrapers }}
     - from: {{ toJson . }}

@@ -19,16 +19,16 @@ def run(
     workloads: list[Workload], triton: str, models: Path | None, rounds: int, seconds: float
 ) -> Iterator[list[dict[str, object]]]:
     """A row for each workload."""
-    _cpu_seconds(os.getpid())  # Fail before the server starts.
+    cpu_seconds(os.getpid())  # Fail before the server starts.
     arguments = ["--triton", triton, *(["--models", str(models)] if models else [])]
     with testing.server(*arguments) as server, Client(server.address) as client:
         side = Ours(client)
         for work in workloads:
             rate, frames, faces = side.throughput(work, 1)
             passes = max(math.ceil(seconds * rate / frames), 1)
-            before = _cpu_seconds(server.process.pid)
+            before = cpu_seconds(server.process.pid)
             rate = median(side.throughput(work, passes).rate for _ in range(rounds))
-            cost = (_cpu_seconds(server.process.pid) - before) / (rounds * passes * frames)
+            cost = (cpu_seconds(server.process.pid) - before) / (rounds * passes * frames)
             yield [
                 {
                     "clip" if work.video else "pictures": work.name,
@@ -40,7 +40,7 @@ def run(
             ]
 
 
-def _cpu_seconds(pid: int) -> float:
+def cpu_seconds(pid: int) -> float:
     """Of all the process's threads, in user and in system mode."""
     try:
         fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()

@@ -27,9 +27,14 @@ class Workload(NamedTuple):
     """A video file that each side decodes by itself, in place of the pictures."""
 
 
-def photos(portraits: Path | None, groups: Path | None, large: Path | None) -> list[Workload]:
+def portraits(folder: Path | None, random: np.random.Generator | None = None) -> list[bytes]:
+    random = random or np.random.default_rng(0)
+    return _read(folder, 100) if folder else [_jpeg(_portrait(250, random)) for _ in range(20)]
+
+
+def photos(singles: Path | None, groups: Path | None, large: Path | None) -> list[Workload]:
     random = np.random.default_rng(0)
-    ones = _read(portraits, 100) if portraits else [_jpeg(_portrait(250, random)) for _ in range(20)]
+    ones = portraits(singles, random)
     many = _read(groups, 20) if groups else [_jpeg(_group(random)) for _ in range(8)]
     big = _read(large, 4) if large else [_jpeg(_enlarged(data, random)) for data in many[:4]]
     return [Workload("portraits", ones), Workload("groups", many), Workload("large", big)]

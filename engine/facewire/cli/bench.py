@@ -24,8 +24,11 @@ def bench(
     ] = None,
     frames: Annotated[int, typer.Option(min=1, help="How much of each clip to use.")] = 90,
     only: Annotated[
-        Literal["photos", "video", "files"] | None,
-        typer.Option(help="Just this kind. files: each side decodes the whole videos, by default H.264."),
+        Literal["photos", "video", "files", "http"] | None,
+        typer.Option(
+            help="Just this kind. files: each side decodes the whole videos, by default H.264. "
+            "http: HTTP against gRPC, on the portraits."
+        ),
     ] = None,
     rounds: Annotated[int, typer.Option(min=1, help="How many times to measure each.")] = 5,
     seconds: Annotated[float, typer.Option(min=0, help="About how long a measurement takes.")] = 1.0,
@@ -44,6 +47,11 @@ def bench(
     """
     from facewire.bench import comparison, cpu_cost, workloads
 
+    if only == "http":
+        from facewire.bench import transports
+
+        output.table(transports.run(workloads.portraits(portraits), triton, models, rounds, seconds), as_json)
+        return
     with TemporaryDirectory() as scratch:
         work = workloads.photos(portraits, groups, large) if only in (None, "photos") else []
         work += workloads.videos(video or (), frames) if only in (None, "video") else []

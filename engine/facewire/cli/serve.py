@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import signal
 import sys
+from collections.abc import Callable
+from functools import partial
 
 import typer
 
@@ -17,6 +19,8 @@ from facewire.terminal.options import Models, OnlyPlugins, PluginSettings, SkipP
 def serve(
     context: typer.Context,
     listen: serve_options.Listen = None,
+    http: serve_options.Http = None,
+    http_hosts: serve_options.HttpHosts = None,
     store: Store = None,
     models: Models = None,
     weights: Weights = None,
@@ -51,7 +55,7 @@ def serve(
     webhook: serve_options.Webhook = None,
     mqtt: serve_options.Mqtt = None,
 ) -> None:
-    """Run the gRPC server.
+    """Run the server: gRPC, and HTTP if asked.
 
     Callers need a key if one is set: FACEWIRE_API_KEY allows everything, and FACEWIRE_RECOGNITION_KEY
     allows only recognising.
@@ -61,7 +65,8 @@ def serve(
     from facewire.common.environment import ServerEnvironment
 
     options = {name: context.params.get(name) for name in ServerEnvironment.model_fields}
-    given = ServerEnvironment.read(**options | {"cameras": cameras, "camera_plugins": camera_plugins})
+    lists = {"cameras": cameras, "camera_plugins": camera_plugins, "http_hosts": http_hosts}
+    given = ServerEnvironment.read(**options | lists)
     as_json = given.log_format == "json" if given.log_format else not sys.stderr.isatty()
     if as_json:
         os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC's core writes lines of its own.
@@ -81,12 +86,17 @@ def serve(
         raise typer.BadParameter("--tls-cert and --tls-key go together.")
     tls = (given.tls_key, given.tls_cert) if given.tls_key and given.tls_cert else None
     keys = given.api_key, given.recognition_key
-    access = Access(given.listen, *keys, tls, given.insecure)
+    access = Access(given.listen, *keys, tls, given.insecure, given.http)
     message_bytes = given.max_message_mib * 2**20 if given.max_message_mib else conversion.MAX_MESSAGE_BYTES
     limits = Limits(given.max_calls, given.max_streams, given.max_queued_mib * 2**20, message_bytes)
     config = lifecycle.ServerConfig(
         limits, given.metrics, given.drain_delay, given.grace, given.max_connection_age
     )
+    transports: list[Callable[[lifecycle.Server], lifecycle.Transport]] = [GrpcTransport]
+    if given.http is not None:
+        from facewire.server.http.transport import HttpTransport
+
+        transports.append(partial(HttpTransport, given.http, given.http_hosts))
     site = Site(given)
     dedicate_to_engine()
     with (
@@ -109,6 +119,6 @@ def serve(
         engine.load_collections(wait=False)
         asyncio.run(
             lifecycle.serve(
-                engine, access, config, [GrpcTransport], lambda address: output.say(f"Listening on {address}")
+                engine, access, config, transports, lambda address: output.say(f"Listening on {address}")
             )
         )

@@ -19,6 +19,15 @@ def _option(name: str, help: str, metavar: str | None = None, default: object = 
 Listen = Annotated[
     str | None, _option("listen", "Port 0 picks a free one.", "HOST:PORT", settings.DEFAULT_ADDRESS)
 ]
+Http = Annotated[str | None, _option("http", "Serve the API over HTTP too.", "HOST:PORT")]
+HttpHosts = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--http-host",
+        metavar="NAME",
+        help="A name by which it is reached, as through a proxy. Default: FACEWIRE_HTTP_HOSTS.",
+    ),
+]
 Restorers = Annotated[
     list[str] | None,
     typer.Option("--restorer", metavar="NAME", help="A restorer to apply. Default: FACEWIRE_RESTORERS."),

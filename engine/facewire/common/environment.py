@@ -74,6 +74,8 @@ class ServerEnvironment(_Variables):
     """For `facewire serve`. Times are in seconds."""
 
     listen: str = settings.DEFAULT_ADDRESS
+    http: str | None = None
+    http_hosts: Words = []
     api_key: str | None = Field(None, repr=False)
     recognition_key: str | None = Field(None, repr=False)
     tls_cert: Path | None = None

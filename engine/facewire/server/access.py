@@ -11,26 +11,30 @@ from pathlib import Path
 from facewire.common import checks
 from facewire.errors import FacewireError, Reason
 from facewire.server.operations import Key, Operation
-from facewire.types import Event, Face
+from facewire.types import Face, FrameResult
 
 
 @dataclass(frozen=True)
 class Access:
-    """`tls` names the PEM files of a key and its chain. Only loopback may go without an API key and TLS."""
+    """`tls` names the PEM files of a key and its chain. Only loopback may go without an API key and TLS.
+
+    `listen` is gRPC's address, and `http` is HTTP's.
+    """
 
     listen: str
     api_key: str | None = field(default=None, repr=False)
     recognition_key: str | None = field(default=None, repr=False)
     tls: tuple[Path, Path] | None = None
     insecure: bool = False
+    http: str | None = None
 
     def __post_init__(self) -> None:
         keys = [checks.api_key(key) for key in (self.api_key, self.recognition_key) if key is not None]
         if len(set(keys)) < len(keys):
             raise checks.invalid("FACEWIRE_RECOGNITION_KEY must differ from FACEWIRE_API_KEY.")
-        if not (self.insecure or self.local or (keys and self.tls)):
+        if (exposed := self._exposed()) and not (self.insecure or (keys and self.tls)):
             raise checks.invalid(
-                f"Other machines can reach {self.listen}, so it needs FACEWIRE_API_KEY, --tls-cert and "
+                f"Other machines can reach {exposed[0]}, so it needs FACEWIRE_API_KEY, --tls-cert and "
                 "--tls-key. If something else guards it, say so with --insecure."
             )
 
@@ -40,13 +44,21 @@ class Access:
 
     @property
     def local(self) -> bool:
-        return _is_loopback(self.host)
+        return not self._exposed()
+
+    @property
+    def keyed(self) -> bool:
+        return bool(self.api_key or self.recognition_key)
 
     def key(self, authorization: str) -> Key:
         """What a caller with this `Authorization` header holds."""
-        if not (self.api_key or self.recognition_key) or _bears(authorization, self.api_key):
+        if not self.keyed or _bears(authorization, self.api_key):
             return Key.FULL
         return Key.RECOGNITION if _bears(authorization, self.recognition_key) else Key.NONE
+
+    def _exposed(self) -> list[str]:
+        addresses = [self.listen] if self.http is None else [self.listen, self.http]
+        return [address for address in addresses if not is_loopback(split_address(address)[0])]
 
 
 def refusal(operation: Operation, held: Key) -> FacewireError | None:
@@ -67,11 +79,11 @@ def withhold(faces: list[Face], held: Key) -> None:
             face.threshold = face.threshold if face.person else None
 
 
-def without_visitors(events: list[Event], held: Key) -> list[Event]:
+def withhold_frame(result: FrameResult, held: Key) -> None:
     """A visitor would tell whoever steals a camera's key whether a face has been recorded before."""
-    if held is Key.FULL:
-        return events
-    return [replace(event, visit=replace(event.visit, visitor=None)) for event in events]
+    withhold(result.faces, held)
+    if held < Key.FULL:
+        result.events = [replace(event, visit=replace(event.visit, visitor=None)) for event in result.events]
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -86,7 +98,7 @@ def _bears(authorization: str, key: str | None) -> bool:
     return key is not None and hmac.compare_digest(given, f"Bearer {key}".encode())
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:

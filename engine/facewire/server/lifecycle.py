@@ -12,7 +12,7 @@ from functools import partial
 from typing import Protocol
 
 from facewire.engine import Engine
-from facewire.server import logs, metrics, probes
+from facewire.server import logs, metrics
 from facewire.server.access import Access
 from facewire.server.calls import Calls
 from facewire.server.health import Health
@@ -96,6 +96,8 @@ async def serve(
 
 def _monitor(server: Server, address: str, stack: ExitStack) -> str:
     """Serve metrics and probes until `stack` closes. Returns the address, with the port bound."""
+    from facewire.server import probes  # Only now, since it loads uvicorn.
+
     metrics.time_stages()
     metrics.QUEUE_DEPTH.set_function(server.engine.workers.queued)
     metrics.OPEN_CALLS.set_function(lambda: server.load.calls)

@@ -2,52 +2,45 @@
 
 from __future__ import annotations
 
-import socket
-import socketserver
+import asyncio
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import contextmanager
 from http import HTTPStatus
+from typing import Any
 
-from prometheus_client import MetricsHandler
+from prometheus_client import make_asgi_app
 
-from facewire.errors import FacewireError, Reason
-from facewire.server.access import split_address
+from facewire.server.listener import Listener
 
 
 @contextmanager
 def listening(address: str, probes: Mapping[str, Callable[[], bool]]) -> Iterator[str]:
-    """Serve `/metrics`, and each of `probes` at its path. Gives the address, with the port that was bound."""
-    host, port = split_address(address)
+    """Serve `/metrics`, and each of `probes` at its path. Gives the address, with the port that was bound.
 
-    class Handler(MetricsHandler):
-        timeout = 10
+    It has a thread and an event loop of its own, so that it answers while the server's loop is stuck.
+    """
+    metrics, stop = make_asgi_app(), Future[None]()
 
-        def handle(self) -> None:
-            with suppress(OSError):  # The caller has gone.
-                super().handle()
+    async def app(scope: dict[str, Any], receive: Any, send: Any) -> None:
+        if scope["path"] == "/metrics":
+            await metrics(scope, receive, send)
+            return
+        status = HTTPStatus.NOT_FOUND
+        if probe := probes.get(scope["path"]):
+            status = HTTPStatus.OK if await asyncio.to_thread(probe) else HTTPStatus.SERVICE_UNAVAILABLE
+        await send({"type": "http.response.start", "status": status})
+        await send({"type": "http.response.body"})
 
-        def do_GET(self) -> None:
-            path = self.path.partition("?")[0]
-            if path == "/metrics":
-                super().do_GET()
-            elif path in probes:
-                self.send_response(HTTPStatus.OK if probes[path]() else HTTPStatus.SERVICE_UNAVAILABLE)
-                self.end_headers()
-            else:
-                self.send_error(HTTPStatus.NOT_FOUND)
+    async def serve() -> None:
+        listener.start()
+        await asyncio.wrap_future(stop)
+        await listener.stop(None)
 
-    class Server(socketserver.ThreadingTCPServer):
-        address_family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
-        allow_reuse_address = daemon_threads = True
-
+    listener = Listener(address, app, ws="none")
+    threading.Thread(target=lambda: asyncio.run(serve()), name="facewire-monitor", daemon=True).start()
     try:
-        server = Server((host.strip("[]"), port), Handler)
-    except OSError as error:
-        raise FacewireError(Reason.UNAVAILABLE, f"Cannot listen on {address}: {error.strerror}.") from error
-    with server:
-        threading.Thread(target=server.serve_forever, name="facewire-monitor", daemon=True).start()
-        try:
-            yield f"{host}:{server.server_address[1]}"
-        finally:
-            server.shutdown()
+        yield listener.address
+    finally:
+        stop.set_result(None)

@@ -22,12 +22,18 @@ class Certificate:
             last, self.pem = self.pem, self._read()
             if self.pem == last:
                 return False
-            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(self._chain, self._key, password="")
+            self.context()
         except OSError as error:
             log.warning("The TLS files have changed and cannot be used, so the old ones stay: %s", error)
             return False
         log.info("The TLS certificate is renewed")
         return True
+
+    def context(self) -> ssl.SSLContext:
+        """Serves what the files hold now."""
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(self._chain, self._key, password="")
+        return context
 
     def _read(self) -> tuple[bytes, bytes]:
         return self._key.read_bytes(), self._chain.read_bytes()

@@ -17,24 +17,26 @@ from facewire.errors import FacewireError, Reason
 
 @dataclass(frozen=True)
 class Server:
+    """`url` is that of its HTTP API, if it was asked for one."""
+
     address: str
     process: subprocess.Popen[str]
+    url: str | None = None
 
 
 @contextmanager
 def server(
-    *arguments: str | Path, env: Mapping[str, str] | None = None, log: Path | None = None
+    *arguments: str | Path, http: bool = False, env: Mapping[str, str] | None = None, log: Path | None = None
 ) -> Iterator[Server]:
     """Run `facewire serve` on a free loopback port, with a store that is then thrown away.
 
-    `arguments` are added to the command, and `env` to its environment. It does not inherit this
-    process's key, TLS settings or metrics port. It logs to the file `log`, or else only warnings, to
-    standard error.
+    `arguments` are added to the command, and `env` to its environment. With `http`, it serves HTTP on
+    another such port. It does not inherit this process's key, TLS settings or ports. It logs to the file
+    `log`, or else only warnings, to standard error.
     """
     guards = ("FACEWIRE_API_KEY", "FACEWIRE_RECOGNITION_KEY", "FACEWIRE_TLS_CERT", "FACEWIRE_TLS_KEY")
-    inherited = {
-        name: value for name, value in os.environ.items() if name not in (*guards, "FACEWIRE_METRICS")
-    }
+    ports = ("FACEWIRE_METRICS", "FACEWIRE_HTTP")
+    inherited = {name: value for name, value in os.environ.items() if name not in (*guards, *ports)}
     with tempfile.TemporaryDirectory() as folder, log.open("w") if log else nullcontext() as errors:
         command = [
             "-m",
@@ -44,6 +46,7 @@ def server(
             "127.0.0.1:0",
             "--store",
             Path(folder, "gallery.db"),
+            *(["--http", "127.0.0.1:0"] if http else []),
         ]
         with subprocess.Popen(
             [sys.executable, *map(str, (*command, *arguments))],
@@ -54,13 +57,14 @@ def server(
         ) as process:
             try:
                 lines = iter(process.stdout or ())
-                ready = next((line for line in lines if line.startswith("Listening on ")), None)
-                if ready is None:
+                announced = (line.split()[-1] for line in lines if line.startswith("Listening on "))
+                address, url = next(announced, None), next(announced, None) if http else None
+                if address is None:
                     why = log.read_text() if log else "its message is above."
                     raise FacewireError(Reason.UNAVAILABLE, f"The server did not start; {why}")
                 # What a plugin prints must be read, or the pipe fills and the server stalls.
                 threading.Thread(target=_pass_on, args=(lines,), daemon=True).start()
-                yield Server(ready.split()[-1], process)
+                yield Server(address, process, url)
             finally:
                 process.terminate()
 

@@ -12,7 +12,7 @@ from facewire.api import checked_options
 from facewire.api.visits import checked_visit_options
 from facewire.common import checks
 from facewire.rpc import conversion
-from facewire.server.access import withhold, without_visitors
+from facewire.server.access import withhold, withhold_frame
 from facewire.server.grpc.service import Service, StreamContext
 from facewire.server.operations import Key
 from facewire.settings import VERIFY_RATE
@@ -69,8 +69,7 @@ class RecognitionService(Service):
 
 
 def _write(context: StreamContext, result: FrameResult) -> Awaitable[None]:
-    withhold(result.faces, context.key)
-    result.events = without_visitors(result.events, context.key)
+    withhold_frame(result, context.key)
     return context.write(conversion.to_result(result))
 
 

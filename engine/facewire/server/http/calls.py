@@ -1,0 +1,58 @@
+"""Maps each HTTP request onto an operation, and so onto the server's keys, limits, logs and metrics."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from facewire import settings
+from facewire.errors import public
+from facewire.server import access
+from facewire.server.calls import on_worker
+from facewire.server.http import bodies, disconnects, replies
+from facewire.server.http.routes import Route
+from facewire.server.http.sessions import Sessions
+from facewire.server.lifecycle import Server
+from facewire.server.operations import Key
+
+
+def endpoint(server: Server, sessions: Sessions, route: Route) -> Callable[[Request], Awaitable[Response]]:
+    async def call(request: Request) -> Response:
+        with server.calls.recorded(route.operation, partial(replies.peer, request)) as outcome:
+            try:
+                key = sessions.key(request, cookie=route.gives_image)
+                if refusal := access.refusal(route.operation, key):
+                    raise refusal
+                response = await _answer(server, route, request, key)
+                outcome.succeeded()
+                return response
+            except disconnects.ERRORS:
+                return Response(status_code=400)  # Nobody is there to read it.
+            except Exception as error:
+                reported = public(error)
+                outcome.failed(reported.reason)
+                # A caller who waits for leave to send its body must not be expected to send it still.
+                closing = {"connection": "close"} if "expect" in request.headers else None
+                return replies.failure(reported, headers=closing)
+
+    return call
+
+
+async def _answer(server: Server, route: Route, request: Request, key: Key) -> Response:
+    arguments, engine = route.arguments, server.engine
+    room = len(arguments.pictures) * settings.MAX_IMAGE_BYTES + bodies.TEXT_BYTES
+    most = min(room, server.config.limits.message_bytes)
+    bodies.check_length(request, most)
+    whole = arguments.required_pictures[0] if len(arguments.required_pictures) == 1 else None
+
+    def parse(body: bytes) -> dict[str, object]:
+        sent = bodies.fields(body, request.headers.get("content-type", ""), arguments.pictures, whole)
+        return arguments.parse(bodies.query(request.scope["query_string"]) + sent)
+
+    def respond(given: dict[str, object]) -> Awaitable[Response]:
+        return disconnects.unless(request.receive(), on_worker(engine, route.answer, engine, given, key))
+
+    return await server.calls.unary(route.operation, partial(bodies.read, request, most), parse, respond)
