@@ -23,7 +23,7 @@ def create(server: Server) -> FastAPI:
         exception_handlers={HTTPException: _unrouted},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    sessions = app.state.sessions = Sessions(server)
+    sessions = app.state.sessions = Sessions(server.access, server.calls)
     # Plain routes, because FastAPI's own read a body before the call is admitted, and spool it to disk.
     for route in routes.ROUTES:
         verbs = ["GET", "POST"] if route.takes_get else ["POST"]

@@ -12,8 +12,9 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 
 from facewire.server import access
+from facewire.server.access import Access
+from facewire.server.calls import Calls
 from facewire.server.http import replies
-from facewire.server.lifecycle import Server
 from facewire.server.operations import Key, Operation
 
 _SECONDS = 7 * 86_400
@@ -43,8 +44,8 @@ class Sessions:
     another user may be listening. So the cookie is a lesser token, which only fetches a picture by its id.
     """
 
-    def __init__(self, server: Server) -> None:
-        self._access, self._calls = server.access, server.calls
+    def __init__(self, keys: Access, calls: Calls) -> None:
+        self._access, self._calls = keys, calls
         self._cookie = f"facewire-{self._signature('name')[:8]}"  # Servers on one host share their cookies.
 
     def key(self, connection: HTTPConnection, *, cookie: bool = False) -> Key:
