@@ -92,7 +92,9 @@ class Client(Api):
         request = recognition.AnalyzeRequest(
             image=conversion.to_image(image), options=conversion.to_options(options)
         )
-        return [conversion.from_face(face) for face in self._call(self._recognition.Analyze, request).faces]
+        size = len(image if isinstance(image, bytes) else image.data)
+        response = self._call(self._recognition.Analyze, request, size)
+        return [conversion.from_face(face) for face in response.faces]
 
     def _stream(
         self, frames: Frames, options: Options, video: bool, live: bool, visits: VisitOptions
@@ -235,9 +237,11 @@ class Client(Api):
                 return
             request.page_token = page.next_page_token
 
-    def _call(self, method: Callable[..., Any], request: object) -> Any:
+    def _call(self, method: Callable[..., Any], request: Any, size: int | None = None) -> Any:
+        """A server reads at once a request whose size it is told. Give `size` to save a copy of a picture."""
+        announced = settings.REQUEST_BYTES_KEY, str(size or request.ByteSize())
         with self._translated():
-            return method(request, timeout=self._timeout, metadata=self._metadata)
+            return method(request, timeout=self._timeout, metadata=(*self._metadata, announced))
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

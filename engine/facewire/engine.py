@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -24,8 +25,10 @@ from facewire.models.sources import locate
 from facewire.models.weights import Weights
 from facewire.plugin import FittedRecognizer
 from facewire.plugin_host import calls
+from facewire.plugin_host.origins import origin
 from facewire.plugin_host.registry import Registry, pick
 from facewire.plugin_host.selection import PluginSettings, Selection
+from facewire.plugin_host.watchdog import Allowance, Watchdog
 from facewire.recognition import thresholds, verification
 from facewire.recognition.identify import Identifier
 from facewire.recognition.pipeline import Pipeline
@@ -121,12 +124,13 @@ class Engine(Api):
         triton = environment.triton if triton is None else triton
         self._runtime = _runtime(triton, self.cores, int8)
         self._breadth = self.cores * (4 if triton else 1)  # With Triton, frames mostly wait.
-        self._registry = Registry(Selection(only_plugins, skip_plugins, plugin_settings))
+        # Two a core, so that none idles while a worker waits for the disk or for Python.
+        self.workers = Workers(2 * self._breadth)
+        self.watchdog = Watchdog(environment.plugin_timeout, self.workers.count, self.workers.blocking)
+        self._registry = Registry(Selection(only_plugins, skip_plugins, plugin_settings), self.watchdog)
         self._weights = Weights(weights, self._registry.networks)
         case = partial(objection, fallback, location, self._registry, self._weights, self._restorers)
         self._locate = partial(locate, models, self._weights.folder, case)
-        # Two a core, so that none idles while a worker waits for the disk or for Python.
-        self.workers = Workers(2 * self._breadth)
         # More threads than cores slow one stream by a tenth, unless its frames wait for a database server.
         self._lane = partial(
             Lane, self.workers, self.workers.count if location.is_postgres else self._breadth
@@ -183,11 +187,23 @@ class Engine(Api):
         return part
 
     def ready(self) -> bool:
-        """Whether calls can be served now: not while PostgreSQL or Triton is down, or Triton lacks models."""
+        """Whether calls can be served now: not while PostgreSQL or Triton is down, or Triton lacks models.
+
+        Nor while a restorer is set aside, since every embedding needs it.
+        """
+        guards = (
+            origin(part).guard for name, part in self._registry.restorers.items() if name in self._restorers
+        )
+        if any(guard and guard.set_aside for guard in guards):
+            return False
         try:
             return not self._closed and self._runtime.ready() and self.store.ready()
         except FacewireError:
             return False
+
+    def alive(self) -> bool:
+        """False if threads are stuck, so that only a new process would do all that this one did at first."""
+        return self.watchdog.harmless() and self.workers.stalled() < Allowance.FIT * self.watchdog.timeout
 
     def load_collections(self, *, wait: bool = True) -> None:
         """Index every collection now, the smallest first, so that no later search has to wait for it."""
@@ -273,9 +289,12 @@ class Engine(Api):
         return self._feed.page(self.store.database, checks.name(collection, "collection"), after)
 
     def plugins(self) -> list[PluginInfo]:
-        return list(self._registry.plugins)
+        aside = [name for name, guard in self.watchdog.guards.items() if guard.set_aside]
+        why = "It is set aside for now, because its calls hang."
+        return [replace(p, error=p.error or why) if p.name in aside else p for p in self._registry.plugins]
 
     def close(self) -> None:
+        self.watchdog.closing = True
         with self._lock:
             self._closed = True
             for session in self._sessions:
@@ -287,6 +306,7 @@ class Engine(Api):
                 part.close()
         self._parts.clear()
         self._runtime.close()
+        self.watchdog.closing = False  # A plugin may have given another engine the same parts.
 
     def _searched(self, options: Options) -> Gallery | None:
         """The store is opened only for a request that needs it."""
@@ -346,8 +366,9 @@ class Engine(Api):
     def _enroll(
         self, collection: str, person: str, portrait: Portrait, replace: bool, plugins: tuple[str, ...]
     ) -> str:
-        encoder = self.pipeline.encoder(self.store.version(collection).recognizer)
-        analyzers = self.pipeline.analyzers(plugins)
+        recognizer, analyzers = self.store.version(collection).recognizer, self.pipeline.analyzers(plugins)
+        self.pipeline.wait_for_plugins(analyzers, recognizer, embeds=True)
+        encoder = self.pipeline.encoder(recognizer)
         face = enrolment.main_face(self.pipeline.find(portrait.image, portrait.aligned), portrait.box)
         calls.attributes(analyzers, face)  # An analyzer refuses a face by raising.
         vector = encoder.fingerprint, encoder(face)[0]

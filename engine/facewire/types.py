@@ -326,7 +326,7 @@ class Finding(Result):
 
 @dataclass(frozen=True, slots=True)
 class PluginInfo(Result):
-    """A plugin and the names that it registered, or the `error` that kept it from loading."""
+    """A plugin and the names that it registered, or the `error` that keeps it from being used."""
 
     name: str
     version: str

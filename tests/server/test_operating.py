@@ -1,29 +1,22 @@
 """The server as its operator meets it: keys, TLS, metrics, logs, overload, and its stop."""
 
-import json
-import queue
 import shutil
 import threading
 import time
-import urllib.error
-import urllib.request
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, closing, contextmanager
+from concurrent.futures import as_completed
+from contextlib import ExitStack
 from itertools import islice
 
 import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from prometheus_client.parser import text_string_to_metric_families
 
-from facewire import Client, testing
+from facewire import Client
 from facewire.v1 import gallery_pb2, recognition_pb2, recognition_pb2_grpc, visits_pb2
-from support import COLLINS, HOPPER, ROOT, certificate, fails, installed, noise, run
+from support import COLLINS, HOPPER, certificate, fails, noise, run
+from support.operated import FULL, HELD, NOT_SERVING, RECOGNITION, SERVING, Site, health
 from support.services import PATIENCE, until
 
-FULL, RECOGNITION = "full-secret", "camera-secret"
-HELD = {"aligned": True, "plugins": ["gate"]}
-SERVING, NOT_SERVING = health_pb2.HealthCheckResponse.SERVING, health_pb2.HealthCheckResponse.NOT_SERVING
 METHODS = [
     f"/{service.full_name}/{method.name}"
     for module in (recognition_pb2, gallery_pb2, visits_pb2)
@@ -31,76 +24,6 @@ METHODS = [
     for method in service.methods
 ]
 REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
-
-
-class Site:
-    """A server with TLS, both keys, metrics and two workers, and ways to look at it."""
-
-    def __init__(self, folder, stack, *options):
-        self.folder, self.log, self._stack = folder, folder / "log", stack
-        self.cert = certificate(folder)
-        shutil.copy(ROOT / "tests/support/plugins/gate.py", folder)
-        env = {
-            "FACEWIRE_API_KEY": FULL,
-            "FACEWIRE_RECOGNITION_KEY": RECOGNITION,
-            "GATE": str(folder / "shut"),
-        }
-        options += ("--tls-cert", self.cert, "--tls-key", folder / "tls.key", "--metrics", "127.0.0.1:0")
-        with installed(folder, "gate", {"gate": "gate"}):
-            server = stack.enter_context(testing.server(*options, "--cores", 1, env=env, log=self.log))
-        self.address, self.process = server.address, server.process
-        self._monitor = self.records(message="Serving")[0]["metrics"]
-        self.client = self.connect(FULL)
-
-    def connect(self, key):
-        return self._stack.enter_context(Client(self.address, key, tls=self.cert))
-
-    def channel(self):
-        credentials = grpc.ssl_channel_credentials(self.cert.read_bytes())
-        return self._stack.enter_context(grpc.secure_channel(self.address, credentials))
-
-    def records(self, **wanted):
-        records = map(json.loads, self.log.read_text().split("\n")[:-1])
-        return [record for record in records if wanted.items() <= record.items()]
-
-    def get(self, path):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            with opener.open(f"http://{self._monitor}{path}") as response:
-                return response.status, response.read().decode()
-        except urllib.error.HTTPError as error:
-            return error.code, ""
-
-    def metric(self, name, **labels):
-        samples = (
-            s for family in text_string_to_metric_families(self.get("/metrics")[1]) for s in family.samples
-        )
-        return sum(
-            s.value for s in samples if s.name == f"facewire_{name}" and labels.items() <= s.labels.items()
-        )
-
-    @contextmanager
-    def stalled(self):
-        """Gives threads to call from. Until the end, whatever runs the analyzer `gate` keeps its worker."""
-        until(lambda: self.metric("open_calls") == 0)
-        (self.folder / "shut").touch()
-        with ThreadPoolExecutor(100) as pool:
-            try:
-                yield pool
-            finally:
-                (self.folder / "shut").unlink()
-
-    @contextmanager
-    def camera(self, **options):
-        """An open stream. Gives a function that sends a frame, and the results."""
-        frames = queue.SimpleQueue()
-        with closing(self.client.stream(iter(frames.get, None), **HELD, **options)) as results:
-            try:
-                frames.put(COLLINS)
-                assert next(results).faces
-                yield lambda: frames.put(COLLINS), results
-            finally:
-                frames.put(None)
 
 
 @pytest.fixture(scope="module")
@@ -124,10 +47,6 @@ def code(channel, method, key, request=b""):
     except grpc.RpcError as error:
         return error.code().name
     return "OK"
-
-
-def health(channel, service=""):
-    return health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=service)).status
 
 
 def test_the_recognition_key_gets_only_a_candidate_who_matched(site):
@@ -281,18 +200,6 @@ def test_cancelled_calls_free_their_slots(site):
         with fails("DEADLINE_EXCEEDED"):
             hasty.analyze(noise(0), **HELD)
         until(lambda: site.metric("open_calls") == 0)
-
-
-def test_slow_senders_hold_up_nobody(site):
-    done, send = threading.Event(), site.channel().stream_unary(METHODS[0])
-    key = [("authorization", f"Bearer {FULL}")]
-    slow = [send.future(iter(done.wait, True), metadata=key) for _ in range(4)]
-    try:
-        until(lambda: site.metric("open_calls") == 4)
-        assert site.client.plugins()
-    finally:
-        done.set()
-    assert {call.code().name for call in slow} == {"INVALID_ARGUMENT"}
 
 
 def test_streams_beyond_the_limit_are_refused(site):

@@ -41,6 +41,7 @@ def serve(
     max_streams: serve_options.MaxStreams = None,
     max_queued_mib: serve_options.MaxQueuedMib = None,
     max_message_mib: serve_options.MaxMessageMib = None,
+    request_timeout: serve_options.RequestTimeout = None,
     drain_delay: serve_options.DrainDelay = None,
     grace: serve_options.Grace = None,
     max_connection_age: serve_options.MaxConnectionAge = None,
@@ -88,7 +89,9 @@ def serve(
     keys = given.api_key, given.recognition_key
     access = Access(given.listen, *keys, tls, given.insecure, given.http)
     message_bytes = given.max_message_mib * 2**20 if given.max_message_mib else conversion.MAX_MESSAGE_BYTES
-    limits = Limits(given.max_calls, given.max_streams, given.max_queued_mib * 2**20, message_bytes)
+    limits = Limits(
+        given.max_calls, given.max_streams, given.max_queued_mib * 2**20, message_bytes, given.request_timeout
+    )
     config = lifecycle.ServerConfig(
         limits, given.metrics, given.drain_delay, given.grace, given.max_connection_age
     )

@@ -57,6 +57,12 @@ MaxQueuedMib = Annotated[
 MaxMessageMib = Annotated[
     int | None, _option("max-message-mib", "The largest request.", "N", "two of the largest pictures")
 ]
+RequestTimeout = Annotated[
+    float | None,
+    _option(
+        "request-timeout", "How long a call may take to send.", "SECONDS", settings.REQUEST_TIMEOUT_SECONDS
+    ),
+]
 DrainDelay = Annotated[
     float | None, _option("drain-delay", "After SIGTERM, serve this long while not ready.", "SECONDS", 0)
 ]

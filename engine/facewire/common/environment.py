@@ -64,6 +64,7 @@ class Environment(_Variables):
     only_plugins: Words = []
     skip_plugins: Words = []
     plugin_settings: Words = Field([], repr=False)
+    plugin_timeout: float = Field(settings.PLUGIN_TIMEOUT_SECONDS, gt=0, le=_DAY)
 
     server: str | None = None
     api_key: str | None = Field(None, repr=False)
@@ -91,6 +92,7 @@ class ServerEnvironment(_Variables):
     max_streams: int = Field(settings.MAX_STREAMS, ge=1)
     max_queued_mib: int = Field(settings.MAX_QUEUED_MIB, ge=1)
     max_message_mib: int | None = Field(None, ge=1, le=2047)
+    request_timeout: float = Field(settings.REQUEST_TIMEOUT_SECONDS, gt=0, le=_DAY)
     drain_delay: float = Field(0, ge=0, le=_DAY)
     grace: float = Field(settings.GRACE_SECONDS, ge=0, le=_DAY)
     max_connection_age: float | None = Field(None, ge=0.1, le=_DAY)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import functools
-import threading
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Literal, ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -14,12 +14,8 @@ T = TypeVar("T")
 Stage = Literal["decode", "detect", "track", "embed", "recognize", "analyze", "search"]
 
 
-class _Spent(threading.local):
-    seconds = 0.0
-    """All that this thread has reported."""
-
-
-_spent = _Spent()
+_inner: ContextVar[list[float] | None] = ContextVar("inner", default=None)
+"""The seconds of each step inside the current one. A plugin's thread gets its caller's."""
 _observer: Callable[[Stage, float], None] | None = None
 
 
@@ -37,13 +33,16 @@ def timed(stage: Stage) -> Callable[[Callable[P, T]], Callable[P, T]]:
         def run(*args: P.args, **kwargs: P.kwargs) -> T:
             if _observer is None:
                 return step(*args, **kwargs)
-            before, start = _spent.seconds, time.perf_counter()
+            inner: list[float] = []
+            outer, token, start = _inner.get(), _inner.set(inner), time.perf_counter()
             try:
                 return step(*args, **kwargs)
             finally:
-                own = max(time.perf_counter() - start - (_spent.seconds - before), 0)
-                _spent.seconds += own
-                _observer(stage, own)
+                seconds = time.perf_counter() - start
+                _inner.reset(token)
+                if outer is not None:
+                    outer.append(seconds)
+                _observer(stage, max(seconds - sum(inner), 0))
 
         return run
 

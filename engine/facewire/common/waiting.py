@@ -25,8 +25,10 @@ now = time.perf_counter
 
 
 class Deferred(Exception):
-    def __init__(self, until: Outcome) -> None:
-        self.until = until
+    """A `long` wait may take hours. Any other is no more than a queue."""
+
+    def __init__(self, until: Outcome, long: bool) -> None:
+        self.until, self.long = until, long
 
 
 class _Attempt(threading.local):
@@ -50,10 +52,10 @@ def arrived() -> float:
     return _attempt.arrived or now()
 
 
-def wait(outcome: Outcome) -> None:
+def wait(outcome: Outcome, long: bool = True) -> None:
     """Defer the attempt. Outside one, the caller's own thread waits."""
     if _attempt.arrived:
-        raise Deferred(outcome)
+        raise Deferred(outcome, long)
     check(outcome)
 
 

@@ -84,7 +84,10 @@ class Gallery:
 
     def version(self, collection: str) -> CollectionVersion:
         """Waits until the collection can be searched, which may defer the caller's attempt."""
-        return self._current(collection, waiting.wait)[1]
+        loaded, version = self._current(collection, waiting.wait)
+        if isinstance(loaded.index, FittedIndex):
+            loaded.index.wait_for_fit()
+        return version
 
     @timed("search")
     def search(

@@ -22,17 +22,17 @@ class Weights:
         self.folder = Path(given).expanduser().absolute() if given else None
         files = {path.stem: path for path in self.folder.glob("*.onnx")} if self.folder else {}
         self._declared = list(dict.fromkeys([*QUALITY_NETWORKS, *declared]))
-        self._replaced = {n: replace(n, path=files[n.name]) for n in self._declared if n.name in files}
+        self._in_use = {n: replace(n, path=files[n.name]) if n.name in files else n for n in self._declared}
         if self.folder and not files:
             raise FacewireError(Reason.MODEL_UNAVAILABLE, f"There is no .onnx file in {self.folder}.")
         if unknown := sorted(
-            files.keys() - {"detector", "embedder", *(network.name for network in self._replaced)}
+            files.keys() - {"detector", "embedder", *(network.name for network in self._declared)}
         ):
             message = f"No installed plugin has a network for {files[unknown[0]]} to replace."
             raise FacewireError(Reason.BAD_MODEL, message)
 
     def network(self, declared: Network) -> Network:
-        return self._replaced.get(declared, declared)
+        return self._in_use.get(declared, declared)
 
     def networks(self, models: Models) -> list[Network]:
         """All that an engine may run. One that a plugin leaves to be trained may have no file."""

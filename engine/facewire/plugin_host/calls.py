@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any, Literal, cast
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
@@ -12,9 +12,12 @@ from facewire.common.timing import timed
 from facewire.errors import FacewireError, Reason
 from facewire.plugin import LEGIBILITY, Analyzer, Faces, Network, Recognizer, Restorer
 from facewire.plugin.contracts import Part
-from facewire.plugin_host.origins import ContractError, blame, origin
+from facewire.plugin_host.origins import ContractError, invoke, origin
+from facewire.plugin_host.runners import in_engine
 from facewire.runtime import Outage
 from facewire.types import Array, Attribute, Floats, Pixels
+
+T = TypeVar("T")
 
 _ROUNDING = 1e-5  # A float32 softmax can pass 1 by a little.
 
@@ -24,37 +27,45 @@ def attributes(analyzers: Sequence[Analyzer], faces: Faces) -> list[dict[str, At
     """For each face, what all the analyzers say of it."""
     found: list[dict[str, Attribute]] = [{} for _ in range(len(faces))]
     owners: dict[str, Analyzer] = {}
+
+    def analyze(analyzer: Analyzer, view: Faces) -> None:
+        answer = analyzer.analyze(view)
+        for kept, given in zip(found, _dictionaries(answer, len(faces)), strict=True):
+            for name, attribute in given.items():
+                owner = owners.setdefault(name, analyzer)
+                if owner is not analyzer:
+                    raise ContractError(f"the attribute {name!r} is already given by {owner.name!r}.")
+                kept[_text(name, "an attribute's name")] = _attribute(attribute, name)
+
     # Ours come first, so that a clash of names is the outside plugin's failure.
     for analyzer in sorted(analyzers, key=lambda each: not origin(each).built_in):
-        with _view_for(faces, analyzer) as view:
-            answer = analyzer.analyze(view)
-            for kept, given in zip(found, _dictionaries(answer, len(faces)), strict=True):
-                for name, attribute in given.items():
-                    owner = owners.setdefault(name, analyzer)
-                    if owner is not analyzer:
-                        raise ContractError(f"the attribute {name!r} is already given by {owner.name!r}.")
-                    kept[_text(name, "an attribute's name")] = _attribute(attribute, name)
+        _on_faces(analyzer, faces, partial(analyze, analyzer))
     return found
 
 
 def vectors(recognizer: Recognizer, faces: Faces, dimensions: int | None) -> Floats:
     """`dimensions` is the length of the vectors that the recognizer gave before, if it gave any."""
-    with _view_for(faces, recognizer) as view:
+
+    def encode(view: Faces) -> Floats:
         given = _numbers(recognizer.encode(view), "what encode returns", np.float32)
         if given.ndim != 2 or len(given) != len(faces) or not given.size:
             wanted = f"({len(faces)}, dimensions)"
             raise ContractError(f"encode must return one vector a face, shaped {wanted}, not {given.shape}.")
         if dimensions not in (None, given.shape[1]):
             raise ContractError(f"encode returned vectors of {dimensions} numbers, then of {given.shape[1]}.")
-    return given
+        return given
+
+    return _on_faces(recognizer, faces, encode)
 
 
 def restored(restorer: Restorer, crops: Pixels, faces: Faces) -> Pixels:
-    with _view_for(faces, restorer, restoring=True) as view:
+    def restore(view: Faces) -> Pixels:
         given = restorer.restore(crops, view)
         if not isinstance(given, np.ndarray) or (given.shape, given.dtype) != (crops.shape, crops.dtype):
             raise ContractError(f"restore must return {_kind(crops)}, not {_kind(given)}.")
-    return given
+        return given
+
+    return _on_faces(restorer, faces, restore, restoring=True)
 
 
 class _FacesView:
@@ -86,7 +97,8 @@ class _FacesView:
 
     def _computed(self, name: str) -> Array:
         try:
-            return cast(Array, getattr(self._faces, name))
+            with in_engine(name):
+                return cast(Array, getattr(self._faces, name))
         except Outage as error:
             self.outage = error
             raise
@@ -105,7 +117,8 @@ class _FacesView:
         if not len(batch):
             raise ContractError(f"it ran {network.name!r} on an empty batch. Skip the call instead.")
         try:
-            return self._faces.run(network, batch)
+            with in_engine(network):
+                return self._faces.run(network, batch)
         except Outage as error:
             self.outage = error
             raise
@@ -116,16 +129,18 @@ class _FacesView:
             raise FacewireError(error.reason, message, **error.metadata) from error
 
 
-@contextmanager
-def _view_for(faces: Faces, part: Part, restoring: bool = False) -> Iterator[Faces]:
-    """What fails inside is the part's fault, unless the runtime failed, even if the part caught that."""
+def _on_faces(part: Part, faces: Faces, code: Callable[[Faces], T], restoring: bool = False) -> T:
+    """What fails in `code` is the part's fault, unless the runtime failed, even if the part caught that."""
     view = _FacesView(faces, part, restoring)
-    with blame(part):
+
+    def run() -> T:
         try:
-            yield cast(Faces, view)
+            return code(cast(Faces, view))
         finally:
             if view.outage:
                 raise Outage(view.outage.message) from None
+
+    return invoke(part, run)
 
 
 def _dictionaries(answer: object, count: int) -> list[Mapping[str, object]]:

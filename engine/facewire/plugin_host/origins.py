@@ -1,17 +1,21 @@
-"""Which plugin a part came from, and how its failures are attributed to that plugin."""
+"""Which plugin a part came from, and `invoke`, the one way into its code."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from facewire.errors import FacewireError, Reason
 from facewire.plugin.contracts import Part
+from facewire.plugin_host.watchdog import Allowance, Guard
 from facewire.runtime import Outage
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 _KEY = "_facewire_origin"
 
@@ -24,6 +28,8 @@ class Origin:
     """Those of the plugin's settings that may change vectors, as they go into a fingerprint."""
     default_settings: bool = True
     """Whether all of those have their defaults, so that the calibrations which it ships hold."""
+    guard: Guard | None = None
+    """None for facewire's own plugins, which run on the caller's thread like the rest of the engine."""
 
 
 class ContractError(Exception):
@@ -36,6 +42,19 @@ def set_origin(part: Part, source: Origin) -> None:
 
 def origin(part: Part) -> Origin:
     return vars(part).get(_KEY) or Origin(part.name)
+
+
+def invoke(part: Part, code: Callable[[], T], allowance: Allowance = Allowance.CALL) -> T:
+    """Run a part's code, and the checks of its answer, within its time and under its plugin's name."""
+    guard = origin(part).guard
+    with blame(part):
+        return guard.run(code, part.name, allowance) if guard else code()
+
+
+def wait_for_room(part: Part) -> None:
+    """Call it before a picture is decoded, since it may defer the caller's attempt."""
+    if guard := origin(part).guard:
+        guard.wait_for_room()
 
 
 @contextmanager

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar
 
 from facewire.common import checks
+from facewire.common.environment import Environment
 from facewire.errors import FacewireError, Reason
 from facewire.plugin import Analyzer, Command, Network, Recognizer, Restorer
 from facewire.plugin.contracts import Part
 from facewire.plugin_host import registration
-from facewire.plugin_host.origins import ContractError, Origin, set_origin
+from facewire.plugin_host.origins import ContractError, Origin, origin, set_origin
 from facewire.plugin_host.selection import Selection, SelectionError, fingerprinted
+from facewire.plugin_host.watchdog import Allowance, Guard, Overrun, Watchdog
 from facewire.types import PluginInfo
 
 log = logging.getLogger(__name__)
@@ -22,7 +26,8 @@ T = TypeVar("T")
 
 
 class Registry:
-    def __init__(self, selection: Selection | None = None) -> None:
+    def __init__(self, selection: Selection | None = None, watchdog: Watchdog | None = None) -> None:
+        self.watchdog = watchdog or Watchdog(Environment.read().plugin_timeout)
         self.recognizers: dict[str, Recognizer] = {}
         self.analyzers: dict[str, Analyzer] = {}
         self.restorers: dict[str, Restorer] = {}
@@ -40,7 +45,7 @@ class Registry:
     @property
     def networks(self) -> list[Network]:
         parts = (*self.recognizers.values(), *self.analyzers.values(), *self.restorers.values())
-        return [network for part in parts for network in part.networks]
+        return [_guarded(network, origin(part).guard) for part in parts for network in part.networks]
 
     def pick_analyzers(self, names: Sequence[str]) -> list[Analyzer]:
         """Each once, whether it is asked for by its name or by an alias."""
@@ -58,7 +63,11 @@ class Registry:
         except SelectionError as error:
             raise checks.invalid(str(error)) from None
         except BaseException as error:  # A module may call `sys.exit` when it misses something.
-            why = str(error) if isinstance(error, ContractError) else f"{type(error).__name__}: {error}"
+            why = (
+                str(error)
+                if isinstance(error, ContractError | Overrun)
+                else f"{type(error).__name__}: {error}"
+            )
             log.warning("The plugin %r did not load: %s", entry.name, why)
             log.debug("Its traceback:", exc_info=True)
             return PluginInfo(entry.name, version, error=why.encode(errors="replace").decode())
@@ -67,11 +76,9 @@ class Registry:
         """Take all that a plugin offers, or none of it. Returns the names of each kind."""
         if any(other.name == entry.name for other in self.plugins):
             raise ContractError(f"The plugin name {entry.name!r} is taken, so {entry.value} was left out.")
-        plugin = entry.load()
-        registration.check_api(plugin)
-        settings = self._selection.settings(entry.name, getattr(plugin, "Settings", None))
-        origin = Origin(entry.name, built_in, *fingerprinted(settings))
-        offered = registration.collect(plugin, settings)
+        guard, collect = None if built_in else Guard(entry.name, self.watchdog), partial(self._collect, entry)
+        settings, offered = guard.run(collect, entry.name, Allowance.SETUP) if guard else collect()
+        source = Origin(entry.name, built_in, *fingerprinted(settings), guard)
         for kind, registered in offered.items():
             if taken := registered.keys() & getattr(self, kind).keys():
                 raise ContractError(f"The {kind.removesuffix('s')} name {min(taken)!r} is taken.")
@@ -83,10 +90,45 @@ class Registry:
         ]
         registration.check_networks(parts, self.networks)
         for part in parts:
-            set_origin(part, origin)
+            set_origin(part, source)
+        if guard:
+            self.watchdog.guards[entry.name] = guard
         for kind, registered in offered.items():
             getattr(self, kind).update(registered)
         return {kind: tuple(registered) for kind, registered in offered.items()}
+
+    def _collect(self, entry: EntryPoint) -> tuple[Any, dict[str, dict[str, Any]]]:
+        """The plugin's settings, and what it offers. All of its code that runs at the start runs here."""
+        plugin = entry.load()
+        registration.check_api(plugin)
+        settings = self._selection.settings(entry.name, getattr(plugin, "Settings", None))
+        return settings, registration.collect(plugin, settings)
+
+
+class _Guarded:
+    """A network's `prepare` or `samples`. It equals the function, so the network stays the one declared."""
+
+    def __init__(self, function: Callable[..., Any], network: str, guard: Guard) -> None:
+        self.unguarded, self._network, self._guard = function, network, guard
+
+    def __call__(self, *arguments: object) -> Any:
+        try:
+            return self._guard.run(partial(self.unguarded, *arguments), self._network, Allowance.SETUP)
+        except Overrun as error:  # Reported like any other reason why the network cannot be loaded.
+            raise TimeoutError(error.message) from None
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.unguarded == getattr(other, "unguarded", other))
+
+    def __hash__(self) -> int:
+        return hash(self.unguarded)
+
+
+def _guarded(network: Network, guard: Guard | None) -> Network:
+    if guard is None:
+        return network
+    prepare, samples = (f and _Guarded(f, network.name, guard) for f in (network.prepare, network.samples))
+    return replace(network, prepare=prepare, samples=samples)
 
 
 def pick(registered: Mapping[str, T], name: str, kind: str) -> T:

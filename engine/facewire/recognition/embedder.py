@@ -15,6 +15,7 @@ from facewire.models.sources import Models
 from facewire.models.weights import Weights
 from facewire.plugin import Restorer
 from facewire.plugin_host import calls
+from facewire.plugin_host.runners import in_engine
 from facewire.recognition import tight_crops
 from facewire.recognition.faces import FrameFaces, read_only
 from facewire.runtime import Runtime
@@ -70,7 +71,8 @@ class ReferenceFaces:
 
     @cached_property
     def embeddings(self) -> Floats:
-        return self._embedder.of_sheet(reference.SHEET)
+        with in_engine(reference.SHEET):
+            return self._embedder.of_sheet(reference.SHEET)
 
 
 def _unit(outputs: Array) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from facewire.common.timing import timed
 from facewire.errors import FacewireError, Reason
 from facewire.plugin import FittedRecognizer, Recognizer
 from facewire.plugin_host import calls
+from facewire.plugin_host.origins import invoke
+from facewire.plugin_host.watchdog import Allowance
 from facewire.recognition import cohort
 from facewire.recognition.calibration import Calibration, measure
 from facewire.recognition.calibration_files import CalibrationFiles
@@ -34,7 +36,7 @@ class Encoder:
         self._embedder = embedder
         self._cohort: Floats | None = None
         self._making_cohort = threading.Lock()
-        recognizer.adapt(ReferenceFaces(embedder))
+        invoke(recognizer, partial(recognizer.adapt, ReferenceFaces(embedder)), Allowance.SETUP)
 
     @timed("recognize")
     def __call__(self, faces: FrameFaces) -> Floats:

@@ -63,8 +63,10 @@ class Identifier:
         recognizer = self._version.recognizer if self._version else options.recognizer
         if options.recognizer not in (None, recognizer):
             raise checks.invalid(f"{options.collection!r} is searched with the recognizer {recognizer!r}.")
+        embeds = bool(options.embeddings or self._version)
+        pipeline.wait_for_plugins(self._analyzers, recognizer, embeds)
         encoder = pipeline.encoder(recognizer)
-        self.encoder: Encoder | None = encoder if options.embeddings or self._version else None
+        self.encoder: Encoder | None = encoder if embeds else None
 
     def check_calibrated(self) -> None:
         """Raise now what every search would."""

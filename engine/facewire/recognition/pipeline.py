@@ -12,7 +12,7 @@ from facewire.models.networks import QUALITY_NETWORKS
 from facewire.models.sources import Models
 from facewire.models.weights import Weights
 from facewire.plugin import Analyzer, Restorer
-from facewire.plugin_host.origins import blame, origin
+from facewire.plugin_host.origins import blame, origin, wait_for_room
 from facewire.plugin_host.registry import Registry, pick
 from facewire.recognition.embedder import Embedder
 from facewire.recognition.encoder import Encoder
@@ -36,7 +36,7 @@ class Pipeline:
         self.embedder = Embedder(runtime, models, weights, chosen, self.detector)
         self.registry = registry
         self._encoders: dict[str, Encoder] = {}
-        self._adapting = threading.Lock()
+        self._adapting = {name: threading.Lock() for name in registry.recognizers}
         runtime.expect(weights.networks(models))
         restoring = (network for part in chosen for network in part.networks)
         for network in (models.detector, models.embedder, *QUALITY_NETWORKS, *restoring):
@@ -46,12 +46,19 @@ class Pipeline:
         name = recognizer or DEFAULT_RECOGNIZER
         if name not in self._encoders:
             chosen = pick(self.registry.recognizers, name, "recognizer")
-            with self._adapting, blame(chosen):
+            with self._adapting[name], blame(chosen):
                 self._encoders[name] = self._encoders.get(name) or Encoder(chosen, self.embedder)
         return self._encoders[name]
 
     def analyzers(self, names: Sequence[str]) -> list[Analyzer]:
         return self.registry.pick_analyzers(names)
+
+    def wait_for_plugins(self, analyzers: Sequence[Analyzer], recognizer: str | None, embeds: bool) -> None:
+        """May defer the caller's attempt, so that a slow or hung plugin holds up only its own calls."""
+        if self.registry.watchdog.guards:
+            chosen = pick(self.registry.recognizers, recognizer or DEFAULT_RECOGNIZER, "recognizer")
+            for part in (*analyzers, *((chosen, *self.embedder.restorers) if embeds else ())):
+                wait_for_room(part)
 
     def find(self, image: Payload, aligned: bool, min_confidence: float | None = None) -> FrameFaces:
         picture = decoding.decode(image)

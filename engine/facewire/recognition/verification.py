@@ -22,10 +22,10 @@ def verify(
     recognizer: str | None,
     plugins: tuple[str, ...],
 ) -> Verification:
+    identifier = Identifier(pipeline, None, Options(None, plugins, True, False, rate, 0, recognizer))
     encoder = pipeline.encoder(recognizer)
     encoder.check_compares_pairs()
     encoder.load_calibration()
-    identifier = Identifier(pipeline, None, Options(None, plugins, True, False, rate, 0, recognizer))
 
     def compared(a: Probe, b: Probe) -> tuple[float, float]:
         """The score, and the threshold."""

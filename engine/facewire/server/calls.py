@@ -49,10 +49,13 @@ class Calls:
         receive: Callable[[], Awaitable[object]],
         parse: Callable[[bytes], R],
         respond: Callable[[R], Awaitable[T]],
+        announced: int | None = None,
     ) -> T:
-        """The request's bytes are not received until the call is admitted."""
-        with self._load.call(receive) as read, metrics.CALL_SECONDS.labels(operation.name).time():
-            call = partial(respond, parse(await read()))
+        """The request is received only if there is room. `announced` is the size that its caller gave."""
+        data = await self._load.read(receive, announced)
+        with self._load.call(len(data)), metrics.CALL_SECONDS.labels(operation.name).time():
+            call = partial(respond, parse(data))
+            del data
             return await (self._load.write(call) if operation.writes else call())
 
     @contextmanager
@@ -67,13 +70,14 @@ class Calls:
 
 
 async def on_worker(engine: Engine, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """A call waits for its collection here, where it holds no thread and can be cancelled."""
+    """A call waits for its collection or its plugin here, where it holds no thread and can be cancelled."""
     attempt = partial(waiting.attempt, waiting.now(), partial(call, *args, **kwargs))
     while True:
         try:
             return await asyncio.wrap_future(engine.workers.submit(attempt))
         except waiting.Deferred as deferred:
-            until = deferred.until
-        set_aside()
+            until, long = deferred.until, deferred.long
+        if long:
+            set_aside()
         await asyncio.wrap_future(until)
         waiting.check(until)

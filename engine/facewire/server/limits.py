@@ -5,21 +5,22 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from facewire import settings
 from facewire.common import checks
 from facewire.errors import FacewireError, Reason
 from facewire.server.streams import Stream
+from facewire.server.unread import Unread
 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
-_READ_SLOTS = 4
-_READ_SLOT_SECONDS = 0.5
+_ANNOUNCED_SHARE = 16  # Requests of a known size that are being read take this part of `queued_bytes`.
 _SAMPLES = 20  # Of the queue, in one period of `rebalance`.
 _WAITING_CALL_BYTES = 2**16  # Charged besides the request, so that their number has a limit too.
 
@@ -33,12 +34,16 @@ def set_aside() -> None:
 
 @dataclass(frozen=True)
 class Limits:
-    """`queued_bytes` applies to calls, to calls that are set aside and to streams separately."""
+    """`queued_bytes` applies to calls, to calls that are set aside and to streams separately.
+
+    `calls` applies to those that are read and to those that are not yet, which have `request_seconds`.
+    """
 
     calls: int
     streams: int
     queued_bytes: int
     message_bytes: int
+    request_seconds: float = settings.REQUEST_TIMEOUT_SECONDS
 
 
 class Load:
@@ -48,31 +53,30 @@ class Load:
         self.calls = 0
         self.waiting_calls = 0
         self.streams: list[Stream] = []  # The oldest first.
+        self.unread = Unread(limits.calls, limits.request_seconds, limits.queued_bytes // _ANNOUNCED_SHARE)
         self._limits = limits
         self._bytes = 0
         self._waiting_bytes = 0
-        self._read_slots = asyncio.Semaphore(_READ_SLOTS)
         self._write_slots = asyncio.Semaphore(workers * 3 // 4)
         self._stopping = False
 
-    @contextmanager
-    def call(self, receive: Callable[[], Awaitable[object]]) -> Iterator[Callable[[], Awaitable[bytes]]]:
-        """Admit a unary call. Gives a function that calls `receive`, if there is room for the message too."""
-        if self.calls >= self._limits.calls:
-            raise _exhausted("calls", "--max-calls")
-        size, aside = 0, False
+    async def read(self, receive: Callable[[], Awaitable[object]], announced: int | None = None) -> bytes:
+        """A unary call's request, unless there is no room for it. `announced` is its size, if known."""
 
-        async def read() -> bytes:
-            nonlocal size
-            with await self._read_slot():
-                self._check_room(1)
-                data = await receive()
-            if not isinstance(data, bytes):
-                raise checks.invalid("The call sent no request.")
-            self._check_room(len(data))
-            size = len(data)
-            self._bytes += size
-            return data
+        def checked() -> Awaitable[object]:
+            self._check_room(1)
+            return receive()
+
+        self._check_room(1)
+        if not isinstance(data := await self.unread.read(checked, announced), bytes):
+            raise checks.invalid("The call sent no request.")
+        return data
+
+    @contextmanager
+    def call(self, size: int) -> Iterator[None]:
+        """Admit a unary call whose request has been read."""
+        self._check_room(size)
+        aside = False
 
         def move() -> None:
             nonlocal aside
@@ -95,23 +99,29 @@ class Load:
         count(1, waiting=False)
         token = _set_aside.set(move)
         try:
-            yield read
+            yield
         finally:
             count(-1, waiting=aside)
             _set_aside.reset(token)
 
     @contextmanager
     def stream(self) -> Iterator[Stream]:
+        """Admit a stream. At the limit, it takes the place of the oldest silent one."""
         if self._stopping:
             raise FacewireError(Reason.UNAVAILABLE, "The server is stopping.")
         if len(self.streams) >= self._limits.streams:
-            raise _exhausted("streams", "--max-streams")
+            refusal, silent = _exhausted("streams", "--max-streams"), [s for s in self.streams if s.silent]
+            if not silent:
+                raise refusal
+            silent[0].end(refusal)
+            self.streams.remove(silent[0])
         stream = Stream(lambda: self._limits.queued_bytes // max(len(self.streams), 1))
         self.streams.append(stream)
         try:
             yield stream
         finally:
-            self.streams.remove(stream)
+            if stream in self.streams:
+                self.streams.remove(stream)
 
     async def write(self, call: Callable[[], Awaitable[T]]) -> T:
         """Changes to the gallery may wait long for another program, so they never get all the workers."""
@@ -147,19 +157,10 @@ class Load:
             running.exception()  # If the caller has gone, asyncio would log it.
 
     def _check_room(self, size: int) -> None:
+        if self.calls >= self._limits.calls:
+            raise _exhausted("calls", "--max-calls")
         if self._bytes and self._bytes + size > self._limits.queued_bytes:  # A lone call is always served.
             raise _exhausted("bytes of pictures", "--max-queued-mib")
-
-    async def _read_slot(self) -> ExitStack:
-        """A message's size is known only once it is in memory, so few are read at once.
-
-        A slow sender loses its slot, though not its call, so that it holds up nobody.
-        """
-        await self._read_slots.acquire()
-        slot = ExitStack()
-        slot.callback(self._read_slots.release)
-        slot.callback(asyncio.get_running_loop().call_later(_READ_SLOT_SECONDS, slot.close).cancel)
-        return slot
 
 
 def _exhausted(what: str, option: str) -> FacewireError:

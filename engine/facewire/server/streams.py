@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import math
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
@@ -26,6 +28,7 @@ class Stream:
 
     def __init__(self, share: Callable[[], int]) -> None:
         self.live = False
+        self._silent_from = math.inf
         self._budget = _ByteBudget(share)
         self._dismissal: asyncio.Future[FacewireError] = asyncio.get_running_loop().create_future()
 
@@ -33,22 +36,31 @@ class Stream:
     def dismissed(self) -> bool:
         return self._dismissal.done()
 
+    @property
+    def silent(self) -> bool:
+        """Whether it owes its config, or has long owed its first frame."""
+        return time.monotonic() >= self._silent_from
+
     def check_wanted(self) -> None:
         if self.dismissed:
             raise self._dismissal.result()
 
     def dismiss(self, why: str) -> None:
+        self.end(FacewireError(Reason.UNAVAILABLE, f"{why} Open the stream again."))
+
+    def end(self, error: FacewireError) -> None:
         if not self.dismissed:
-            self._dismissal.set_result(FacewireError(Reason.UNAVAILABLE, f"{why} Open the stream again."))
+            self._dismissal.set_result(error)
 
     async def first_message(self, message: Awaitable[T]) -> T:
         """A caller that sends no config gives up its place. Later silence is fine: a camera may be idle."""
-        task = asyncio.ensure_future(message)
+        task, self._silent_from = asyncio.ensure_future(message), 0
         either: list[asyncio.Future[Any]] = [task, self._dismissal]
         try:
             done, _ = await asyncio.wait(either, timeout=CONFIG_SECONDS, return_when=asyncio.FIRST_COMPLETED)
         finally:
             task.cancel()
+            self._silent_from = math.inf
         self.check_wanted()
         if not done:
             why = f"A stream must send its config within {CONFIG_SECONDS} seconds."
@@ -74,8 +86,10 @@ class Stream:
                 feeding.cancel()
 
     async def _feed(self, session: Session, receive: Receive) -> None:
+        self._silent_from = time.monotonic() + CONFIG_SECONDS
         try:
             while frame := await receive():
+                self._silent_from = math.inf
                 self._budget.charge(frame[0], session.capacity)
                 wanted = session.put(*frame)
                 del frame  # An idle stream must not keep its last frame.

@@ -52,6 +52,7 @@ class Workers(Executor):
         self._virtual_time = 0.0  # What the last lane served had spent. An idle lane earns no credit.
         self._lock = threading.Lock()
         self._free_slots = count
+        self._last_start = 0.0
         self._blocked = 0
         self._closed = False
 
@@ -72,9 +73,14 @@ class Workers(Executor):
         with self._lock:
             return sum(len(lane.jobs) for lane in self._waiting)
 
+    def stalled(self) -> float:
+        """The seconds since a job last started, if others are waiting for a worker."""
+        with self._lock:
+            return time.monotonic() - self._last_start if self._waiting and self._free_slots <= 0 else 0
+
     @contextmanager
     def blocking(self) -> Iterator[None]:
-        """Let another job run while this one is inside. On a thread that is no worker it does nothing."""
+        """Let another job run while this one is inside. Nested, or off a worker, it does nothing."""
         lane: Lane | None = getattr(self._local, "lane", None)
         if lane is None:
             yield
@@ -85,9 +91,11 @@ class Workers(Executor):
             self._blocked, self._free_slots = self._blocked + 1, self._free_slots + 1
             lane.free_slots += 1
             self._fill_slot()
+        self._local.lane = None
         try:
             yield
         finally:
+            self._local.lane = lane
             with self._lock:
                 self._blocked, self._free_slots = self._blocked - 1, self._free_slots - 1
                 lane.free_slots -= 1
@@ -111,6 +119,7 @@ class Workers(Executor):
         if not lane.jobs:
             self._waiting.remove(lane)
         self._free_slots, lane.free_slots = self._free_slots - 1, lane.free_slots - 1
+        self._last_start = time.monotonic()
         return lane, future, job
 
     def _work(self, turns: list[_Turn]) -> None:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
 from facewire.gallery.fitted.tail import Tail
 from facewire.gallery.fitted.threads import one_thread
 from facewire.plugin import FittedRecognizer, Scorer
-from facewire.plugin_host.origins import ContractError, blame
+from facewire.plugin_host.origins import ContractError, blame, invoke
+from facewire.plugin_host.watchdog import Allowance
 from facewire.recognition.calibration import WIDTHS
 from facewire.recognition.thresholds import rate_an_attempt
 from facewire.types import Array, Floats
@@ -80,15 +82,13 @@ def _fitted(recognizer: FittedRecognizer, vectors: Floats, people: Array) -> Sco
     """The plugin's scorer, held to one thread and to its contract."""
     distinct, people = np.unique(people, return_inverse=True)
     vectors.flags.writeable = False
-    with one_thread(), blame(recognizer):
-        scorer = recognizer.fit(vectors, people, _SEED)
+    scorer = invoke(recognizer, partial(one_thread()(recognizer.fit), vectors, people, _SEED), Allowance.FIT)
 
+    @one_thread()
     def checked(probes: Floats) -> Array:
-        shape = len(probes), len(distinct)
-        with one_thread(), blame(recognizer):
-            scores = np.asarray(scorer(probes), np.float32)
-            if scores.shape != shape or not np.isfinite(scores).all():
-                raise ContractError(f"a scorer must return finite scores shaped {shape}; got {scores.shape}.")
+        shape, scores = (len(probes), len(distinct)), np.asarray(scorer(probes), np.float32)
+        if scores.shape != shape or not np.isfinite(scores).all():
+            raise ContractError(f"a scorer must return finite scores shaped {shape}; got {scores.shape}.")
         return scores
 
-    return checked
+    return lambda probes: invoke(recognizer, partial(checked, probes))

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import copy
 import secrets
 import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
+from facewire.common import waiting
 from facewire.gallery.fitted import limits
 from facewire.gallery.fitted.fit import Fit, Shrink
 from facewire.plugin import FittedRecognizer
+from facewire.plugin_host.watchdog import Overrun
 from facewire.recognition.naming import Ranking
 from facewire.types import Candidate, Floats
 
@@ -42,6 +46,7 @@ class FittedIndex:
         self._version = 0  # Rises when the faces change.
         self._erased_at = 0  # The version at which a face last went.
         self._latest: tuple[int, Fit] | None = None
+        self._fitting: tuple[float, waiting.Outcome] | None = None  # With the time at which it began.
         self._lock = threading.Lock()
         self._turn = threading.Lock()
 
@@ -55,6 +60,11 @@ class FittedIndex:
                 self._version += 1
             if before.vectors.keys() - vectors.keys():
                 self._erased_at, self._latest = self._version, None
+
+    def wait_for_fit(self) -> None:
+        """A request that arrived during a fit is deferred, and so holds no thread and no decoded picture."""
+        if (fitting := self._fitting) and fitting[0] < waiting.arrived():
+            waiting.wait(fitting[1])
 
     def search(self, vectors: Floats, sizes: Floats, count: int) -> list[Ranking]:
         """For each probe, given its vector and its width, the `count` best people."""
@@ -87,8 +97,18 @@ class FittedIndex:
         if not members:
             return None
         limits.check_search(self._recognizer, {member.name: len(member.vectors) for _, member in members})
-        fit = Fit(self._recognizer, {key: member.vectors for key, member in members})
-        with self._lock:
-            if version >= self._erased_at:
-                self._latest = version, fit
-        return fit
+        outcome: waiting.Outcome = Future()
+        outcome.set_running_or_notify_cancel()  # So that no waiter can cancel it.
+        self._fitting, overrun = (waiting.now(), outcome), None
+        try:
+            fit = Fit(self._recognizer, {key: member.vectors for key, member in members})
+            with self._lock:
+                if version >= self._erased_at:
+                    self._latest = version, fit
+            return fit
+        except Overrun as error:  # Those who waited would each wait as long again.
+            overrun = copy.copy(error)
+            raise
+        finally:
+            self._fitting = None
+            outcome.set_result(overrun)

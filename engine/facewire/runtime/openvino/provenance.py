@@ -26,6 +26,7 @@ def digest(network: Network) -> str:
 
 def _source(function: Callable[..., object]) -> list[object] | None:
     """A function's name and its package's files. None if it may hold more, such as a setting."""
+    function = getattr(function, "unguarded", function)  # An outside plugin's is under the watchdog.
     if isinstance(function, partial) and function.func.__module__.startswith("facewire."):
         return [_source(function.func), function.args, function.keywords]  # Ours are given only manifests.
     if not inspect.isfunction(function) or function.__closure__ or "<locals>" in function.__qualname__:

@@ -17,7 +17,7 @@ class OpenVinoRuntime:
         self._cores = cores
         self._int8 = int8
         self._loaded: dict[Network, Runner] = {}
-        self._loading = threading.Lock()
+        self._loading: dict[Network, threading.Lock] = {}  # One each, since a plugin's may hang.
 
     def expect(self, networks: Sequence[Network]) -> None:
         """Each loads when it is first run."""
@@ -26,7 +26,7 @@ class OpenVinoRuntime:
         return True
 
     def load(self, network: Network) -> None:
-        with self._loading:
+        with self._loading.setdefault(network, threading.Lock()):
             if network in self._loaded:
                 return
             with loading(network):

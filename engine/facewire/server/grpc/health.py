@@ -14,19 +14,19 @@ LIVENESS = "liveness"
 
 
 class HealthService(health.aio.HealthServicer):
-    """`services` and "" follow the server's readiness, and `liveness` does not."""
+    """`services` and "" follow the server's readiness, and `liveness` its liveness."""
 
     def __init__(self, services: Sequence[str]) -> None:
         super().__init__()
         self._services = ("", *services)
         self._closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
-    async def start(self) -> None:
-        await self.set(LIVENESS, HealthCheckResponse.SERVING)
+    async def set_alive(self, alive: bool) -> None:
+        await self.set(LIVENESS, _status(alive))
 
     async def set_ready(self, ready: bool) -> None:
         for service in self._services:
-            await self.set(service, HealthCheckResponse.SERVING if ready else HealthCheckResponse.NOT_SERVING)
+            await self.set(service, _status(ready))
 
     def close(self) -> None:
         """End the watches, which would otherwise hold up the server's stop."""
@@ -40,3 +40,7 @@ class HealthService(health.aio.HealthServicer):
         finally:
             watching.cancel()
         await context.abort(grpc.StatusCode.UNAVAILABLE, "The server is stopping.")
+
+
+def _status(well: bool) -> HealthCheckResponse.ServingStatus:
+    return HealthCheckResponse.SERVING if well else HealthCheckResponse.NOT_SERVING

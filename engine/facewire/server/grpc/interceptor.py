@@ -9,6 +9,7 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError
 
+from facewire import settings
 from facewire.common import checks
 from facewire.errors import FacewireError, public
 from facewire.rpc import status
@@ -17,13 +18,15 @@ from facewire.server.calls import Outcome
 from facewire.server.grpc.service import StreamContext
 from facewire.server.lifecycle import Server
 from facewire.server.operations import Key, Operation
+from facewire.server.unread import Unread
 
 _Method = Callable[[Any, Any], Awaitable[Any]]
 
 _OURS = "/facewire."
+_HEALTH = "/grpc.health.v1.Health"
 # gRPC's standard services, which are not part of the API.
 _STANDARD = {
-    "/grpc.health.v1.Health": Key.NONE,
+    _HEALTH: Key.NONE,
     "/grpc.reflection.v1.ServerReflection": Key.RECOGNITION,
     "/grpc.reflection.v1alpha.ServerReflection": Key.RECOGNITION,
 }
@@ -34,6 +37,7 @@ class Interceptor(grpc.aio.ServerInterceptor):
 
     def __init__(self, server: Server) -> None:
         self._server = server
+        self._unread_checks = Unread(settings.MAX_CALLS, server.config.limits.request_seconds)
 
     async def intercept_service(
         self,
@@ -42,10 +46,13 @@ class Interceptor(grpc.aio.ServerInterceptor):
     ) -> Any:
         handler = await continuation(details)
         operation = _operation(details.method, handler is not None)
-        given = str(dict(details.invocation_metadata or ()).get("authorization", ""))
-        key = self._server.access.key(given)
+        metadata = dict(details.invocation_metadata or ())
+        key = self._server.access.key(str(metadata.get("authorization", "")))
         if refusal := access.refusal(operation, key):
             return grpc.stream_stream_rpc_method_handler(self._recorded(operation, partial(_refuse, refusal)))
+        if handler is not None and details.method.startswith(_HEALTH):
+            check = partial(self._health_check, handler)
+            return grpc.stream_stream_rpc_method_handler(check, None, handler.response_serializer)
         if handler is None or not details.method.startswith(_OURS):
             return handler
         if handler.request_streaming:
@@ -57,16 +64,31 @@ class Interceptor(grpc.aio.ServerInterceptor):
             return grpc.stream_stream_rpc_method_handler(
                 call, response_serializer=handler.response_serializer
             )
-        call = self._recorded(operation, partial(self._unary, operation, handler, key))
+        size = _announced(str(metadata.get(settings.REQUEST_BYTES_KEY, "")))
+        call = self._recorded(operation, partial(self._unary, operation, handler, key, size))
         return grpc.stream_unary_rpc_method_handler(call, response_serializer=handler.response_serializer)
 
-    async def _unary(self, operation: Operation, handler: Any, key: Key, _: object, context: Any) -> Any:
+    async def _unary(
+        self, operation: Operation, handler: Any, key: Key, size: int | None, _: object, context: Any
+    ) -> Any:
         return await self._server.calls.unary(
             operation,
             context.read,
             handler.request_deserializer,
             lambda request: handler.unary_unary(request, key),
+            size,
         )
+
+    async def _health_check(self, handler: Any, _: object, context: Any) -> None:
+        """Anyone may make one, and no load may fail it, so these have a limit of their own."""
+        try:
+            if not isinstance(data := await self._unread_checks.read(context.read, 0), bytes):
+                raise checks.invalid("The call sent no request.")
+            request = handler.request_deserializer(data)
+        except (FacewireError, DecodeError) as error:
+            await context.abort_with_status(_failure(error, Outcome()))
+        if response := await (handler.unary_unary or handler.unary_stream)(request, context):
+            await context.write(response)
 
     async def _stream(self, handler: Any, key: Key, requests: object, context: Any) -> None:
         with self._server.load.stream() as stream:
@@ -94,6 +116,10 @@ class Interceptor(grpc.aio.ServerInterceptor):
             return await context.abort_with_status(failure)
 
         return call
+
+
+def _announced(text: str) -> int | None:
+    return int(text) if text.isdecimal() and len(text) < 20 else None
 
 
 def _operation(method: str, implemented: bool) -> Operation:

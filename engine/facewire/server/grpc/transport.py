@@ -49,6 +49,7 @@ class GrpcTransport:
         self._grpc = grpc.aio.server(interceptors=[Interceptor(server)], options=list(options.items()))
         self._health = HealthService(SERVICES)
         server.health.listeners.append(self._health.set_ready)
+        server.health.liveness_listeners.append(self._health.set_alive)
         recognition, gallery = RecognitionService(server.engine), GalleryService(server.engine)
         recognition_pb2_grpc.add_RecognitionServiceServicer_to_server(recognition, self._grpc)
         gallery_pb2_grpc.add_GalleryServiceServicer_to_server(gallery, self._grpc)
@@ -59,7 +60,7 @@ class GrpcTransport:
         self.addresses: Mapping[str, str] = {"address": f"{server.access.host}:{self._bind(server.access)}"}
 
     async def start(self) -> None:
-        await self._health.start()
+        await self._health.set_alive(True)
         await self._grpc.start()
 
     async def stop(self, grace: float | None) -> None:
