@@ -11,6 +11,7 @@ from grpc_health.v1 import health
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 LIVENESS = "liveness"
+_STATUS = {True: HealthCheckResponse.SERVING, False: HealthCheckResponse.NOT_SERVING}
 
 
 class HealthService(health.aio.HealthServicer):
@@ -22,11 +23,11 @@ class HealthService(health.aio.HealthServicer):
         self._closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     async def set_alive(self, alive: bool) -> None:
-        await self.set(LIVENESS, _status(alive))
+        await self.set(LIVENESS, _STATUS[alive])
 
     async def set_ready(self, ready: bool) -> None:
         for service in self._services:
-            await self.set(service, _status(ready))
+            await self.set(service, _STATUS[ready])
 
     def close(self) -> None:
         """End the watches, which would otherwise hold up the server's stop."""
@@ -40,7 +41,3 @@ class HealthService(health.aio.HealthServicer):
         finally:
             watching.cancel()
         await context.abort(grpc.StatusCode.UNAVAILABLE, "The server is stopping.")
-
-
-def _status(well: bool) -> HealthCheckResponse.ServingStatus:
-    return HealthCheckResponse.SERVING if well else HealthCheckResponse.NOT_SERVING

@@ -33,10 +33,11 @@ class Json:
 Fields: TypeAlias = list[tuple[str, str | Json | Payload]]
 
 
-def check_length(request: Request, most: int) -> None:
-    """Refuse an upload by the length that it declares, before any of it is read."""
-    if int(request.headers.get("content-length", 0)) > most:
+def checked_length(request: Request, most: int) -> int | None:
+    """Refuse an upload by the length that it declares, before any of it is read. None if it is chunked."""
+    if (length := int(request.headers.get("content-length", 0))) > most:
         raise _too_large(most)
+    return None if "transfer-encoding" in request.headers else length
 
 
 async def read(request: Request, most: int) -> bytes:

@@ -45,7 +45,7 @@ async def _answer(server: Server, route: Route, request: Request, key: Key) -> R
     arguments, engine = route.arguments, server.engine
     room = len(arguments.pictures) * settings.MAX_IMAGE_BYTES + bodies.TEXT_BYTES
     most = min(room, server.config.limits.message_bytes)
-    bodies.check_length(request, most)
+    length = bodies.checked_length(request, most)
     whole = arguments.required_pictures[0] if len(arguments.required_pictures) == 1 else None
 
     def parse(body: bytes) -> dict[str, object]:
@@ -55,4 +55,5 @@ async def _answer(server: Server, route: Route, request: Request, key: Key) -> R
     def respond(given: dict[str, object]) -> Awaitable[Response]:
         return disconnects.unless(request.receive(), on_worker(engine, route.answer, engine, given, key))
 
-    return await server.calls.unary(route.operation, partial(bodies.read, request, most), parse, respond)
+    receive = partial(bodies.read, request, most)
+    return await server.calls.unary(route.operation, receive, parse, respond, length)
