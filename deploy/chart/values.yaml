@@ -113,7 +113,12 @@ affinity: {}
 
 triton:
   enabled: false
-  image: nvcr.io/nvidia/tritonserver:24.10-py3
+  # `export-triton` writes for this release. Later ones read the same files.
+  image: nvcr.io/nvidia/tritonserver:26.07-py3
+  tls:
+    enabled: true
+    # A Secret with `tls.crt`, `tls.key` and `ca.crt`, for the name of Triton's Service. Without it the chart makes one.
+    existingSecret: ""
   replicas: 1
   gpus: 1  # For each pod. 0 runs the networks on its CPU.
   # During an upgrade, the facewire image that is being replaced, so that its engines keep their models.

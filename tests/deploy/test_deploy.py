@@ -51,6 +51,7 @@ SHAPES = {
         "triton": {
             **PLACES,
             "enabled": True,
+            "tls": {"existingSecret": "123"},
             "replicas": 2,
             "previousImage": "old",
             "runtimeClassName": "nvidia",
@@ -96,7 +97,10 @@ def test_an_upgrade_keeps_the_keys_and_removal_keeps_the_gallery(cluster):
     first = secrets()
     cluster.run("helm", "upgrade", release, CHART, "--values", CHART / "values-replicas.yaml")
     assert len(first) == 2
-    assert secrets() == first
+    assert [secret for secret in secrets() if secret in first] == first
+    second = secrets()
+    cluster.run("helm", "upgrade", release, CHART, "--values", CHART / "values-replicas.yaml")
+    assert secrets() == second
     cluster.run("helm", "uninstall", release)
     assert release in cluster.run("kubectl", "get", "persistentvolumeclaims")
 
@@ -174,6 +178,16 @@ def test_replicas_scale_spread_and_ask_for_a_gpu(cluster):
     pod = objects["Deployment", "facewire-triton"]["spec"]["template"]["spec"]
     assert pod["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] == 1
     assert "--cpu" not in pod["initContainers"][0]["args"]
+
+
+@pytest.mark.parametrize("tls", [True, False])
+def test_triton_and_its_engines_agree_on_tls_which_is_the_default(cluster, tls):
+    objects = rendered(cluster, {"triton": {"enabled": True} | ({} if tls else {"tls": {"enabled": False}})})
+    (triton,) = objects["Deployment", "facewire-triton"]["spec"]["template"]["spec"]["containers"]
+    assert (
+        ("--grpc-use-ssl=true" in triton["args"]) == ("FACEWIRE_TRITON_TLS_CA" in engine_env(objects)) == tls
+    )
+    assert (("Secret", "facewire-triton-tls") in objects) == tls
 
 
 @pytest.mark.parametrize("more", [REPLICAS, {"postgres": REPLICAS["postgres"]}], ids=["several", "rolling"])

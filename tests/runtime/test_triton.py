@@ -20,11 +20,12 @@ from tritonclient.grpc import InferenceServerClient
 from facewire import Client, Engine, FacewireError, testing
 from facewire.detection import postprocessing
 from facewire.models import sources
+from facewire.plugin import LEGIBILITY
 from facewire.plugin_host.registry import Registry
 from facewire.runtime.detector_output import LOWEST_LOGIT
 from facewire.runtime.openvino.runtime import OpenVinoRuntime
 from facewire.runtime.triton.runtime import TritonRuntime
-from support import BLANK, COLLINS, HOPPER, ROOT, bgr, fails, installed, opened, records, saved
+from support import BLANK, COLLINS, HOPPER, ROOT, bgr, certificate, fails, installed, opened, records, saved
 from support.services import PATIENCE, free_port, triton, until
 
 pytestmark = pytest.mark.triton
@@ -35,7 +36,9 @@ PICTURES = {"no face": (BLANK, 0), "one": (COLLINS, 1), "a crowd": (CROWD, 36)}
 
 
 def save(graph, path):
-    onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 13]> network {graph}'), path)
+    """With the IR version that `onnx` writes by default, which Triton cannot read."""
+    header = f'<ir_version: {onnx.IR_VERSION}, opset_import: ["": 13]>'
+    onnx.save(onnx.parser.parse_model(f"{header} network {graph}"), path)
 
 
 def export(folder, *arguments):
@@ -124,7 +127,7 @@ def test_faces_and_embeddings_are_those_of_the_embedded_runtime(remote, exact, e
         assert cosines(ours, int8).mean() >= 0.985
 
 
-def test_every_declared_networkanswers_as_embedded_for_one_row_and_for_more_than_a_batch(runtimes):
+def test_every_declared_network_answers_as_embedded_for_one_row_and_for_more_than_a_batch(runtimes):
     networks = {n for n in Registry().networks if n.path.suffix == ".onnx" and n.path.exists()}
     assert {"age", "one-row", "unbatchable", "any-length", "numbers"} <= {n.name for n in networks}
     for network in networks:
@@ -283,6 +286,38 @@ def test_while_triton_is_down_calls_are_unavailable_and_then_all_goes_on(site, r
     assert len(show(arrived).faces) == 1  # They came while nobody could look, and have not moved since.
     frames.put(None)
     assert list(results) == []
+
+
+def test_over_tls_each_side_checks_the_other(site, runtimes, tmp_path, monkeypatch):
+    for owner in ("triton", "engine"):
+        (tmp_path / owner).mkdir()
+    theirs, ours = certificate(tmp_path / "triton"), certificate(tmp_path / "engine")
+    mutual = ["--grpc-use-ssl-mutual=true", f"--grpc-root-cert={ours}", f"--grpc-server-cert={theirs}"]
+    mutual += [f"--grpc-server-key={theirs.with_suffix('.key')}"]
+    only = ["--model-control-mode=explicit", f"--load-model={site.models['legibility']}"]
+    axes = onnx.load(LEGIBILITY.path).graph.input[0].type.tensor_type.shape.dim[1:]
+    rows, pair = (
+        np.ones((1, *(axis.dim_value for axis in axes))),
+        {"CERT": ours, "KEY": ours.with_suffix(".key")},
+    )
+
+    def call(**variables):
+        with monkeypatch.context() as patch:
+            for name, value in variables.items():
+                patch.setenv(f"FACEWIRE_TRITON_TLS_{name}", str(value))
+            with closing(TritonRuntime(address, 1)) as runtime:
+                return runtime.run(LEGIBILITY, rows)[0]
+
+    with triton.server(site.folder, arguments=[*mutual, *only]) as (address, _):
+        assert np.array_equal(call(CA=theirs, **pair), runtimes[0].run(LEGIBILITY, rows)[0])
+        for variables, cause in [
+            ({}, "does not answer"),
+            ({"CA": theirs}, "does not answer"),
+            ({"CA": ours, **pair}, "CERTIFICATE_VERIFY_FAILED"),
+            ({"CA": "system", **pair}, "CERTIFICATE_VERIFY_FAILED"),
+        ]:
+            with fails("UNAVAILABLE", cause):
+                call(**variables)
 
 
 def test_bench_gives_the_engines_own_cost(site):

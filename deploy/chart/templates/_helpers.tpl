@@ -16,6 +16,13 @@
 {{ .Values.tls.existingSecret | default (printf "%s-tls" (include "facewire.name" .)) }}
 {{- end }}
 
+{{/* Empty if the chart runs no Triton, or one without TLS. */}}
+{{- define "facewire.tritonSecret" -}}
+{{- if and .Values.triton.enabled .Values.triton.tls.enabled }}
+{{- .Values.triton.tls.existingSecret | default (printf "%s-triton-tls" (include "facewire.name" .)) }}
+{{- end }}
+{{- end }}
+
 {{/* Not empty if there can be more than one engine. */}}
 {{- define "facewire.several" -}}
 {{- if or .Values.autoscaling.enabled (gt (int .Values.replicas) 1) }}yes{{ end -}}

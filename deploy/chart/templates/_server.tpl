@@ -5,6 +5,7 @@
 {{- $name := include "facewire.name" . }}
 {{- $postgres := .Values.postgres.existingSecret }}
 {{- $http := and .Values.http.enabled (eq (last $self) "engine") }}
+{{- $tritonTls := include "facewire.tritonSecret" . }}
 {{- $seconds := .Values.seconds -}}
 metadata:
   labels: {{ merge (include "facewire.labels" $self | fromYaml) .Values.podLabels | toJson }}
@@ -52,6 +53,9 @@ spec:
         {{- if .Values.triton.enabled }}
         - {name: FACEWIRE_TRITON, value: "{{ $name }}-triton:8001"}
         {{- end }}
+        {{- if $tritonTls }}
+        - {name: FACEWIRE_TRITON_TLS_CA, value: /triton/ca.crt}
+        {{- end }}
         - {name: FACEWIRE_RECORD, value: {{ quote .Values.visits.record }}}
         - {name: FACEWIRE_KEEP_DAYS, value: {{ quote .Values.visits.keepDays }}}
         {{- if eq (last $self) (include "facewire.owner" .) }}
@@ -84,6 +88,9 @@ spec:
         {{- if .Values.tls.enabled }}
         - {name: tls, mountPath: /tls, readOnly: true}
         {{- end }}
+        {{- if $tritonTls }}
+        - {name: triton, mountPath: /triton, readOnly: true}
+        {{- end }}
         {{- if not $postgres }}
         - {name: data, mountPath: /data}
         {{- end }}
@@ -95,6 +102,10 @@ spec:
     {{- if .Values.tls.enabled }}
     - name: tls
       secret: {secretName: {{ include "facewire.tlsSecret" . | quote }}, defaultMode: 288}  # 0440
+    {{- end }}
+    {{- with $tritonTls }}
+    - name: triton
+      secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
     {{- end }}
     {{- if not $postgres }}
     - name: data

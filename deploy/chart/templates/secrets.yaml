@@ -17,8 +17,19 @@ data:
   recognition-key: {{ randAlphaNum 40 | b64enc }}
   {{- end }}
 {{- end }}
+{{- $name := include "facewire.name" . }}
 {{- if and .Values.tls.enabled (not .Values.tls.existingSecret) }}
-{{- $secret := include "facewire.tlsSecret" . }}
+{{- include "facewire.certificate" (list . "engine" (include "facewire.tlsSecret" .) $name .Values.tls.extraHosts) }}
+{{- end }}
+{{- if and (include "facewire.tritonSecret" .) (not .Values.triton.tls.existingSecret) }}
+{{- include "facewire.certificate" (list . "triton" (include "facewire.tritonSecret" .) (print $name "-triton") list) }}
+{{- end }}
+
+{{- /* A Secret with an authority of its own. It takes (list $ COMPONENT SECRET SERVICE MORE-HOSTS). */}}
+{{- define "facewire.certificate" }}
+{{- $namespace := (first .).Release.Namespace }}
+{{- $secret := index . 2 }}
+{{- $service := index . 3 }}
 ---
 apiVersion: v1
 kind: Secret
@@ -26,16 +37,15 @@ type: kubernetes.io/tls
 metadata:
   name: {{ $secret }}
   namespace: {{ quote $namespace }}
-  labels: {{- include "facewire.labels" (list . "engine") | nindent 4 }}
+  labels: {{- include "facewire.labels" (slice . 0 2) | nindent 4 }}
 data:
   {{- with (lookup "v1" "Secret" $namespace $secret).data }}
   {{- toYaml . | nindent 2 }}
   {{- else }}
-  {{- $name := include "facewire.name" . }}
-  {{- $host := printf "%s.%s" $name $namespace }}
-  {{- $hosts := list $name $host (print $host ".svc") (print $host ".svc.cluster.local") "localhost" }}
+  {{- $host := printf "%s.%s" $service $namespace }}
+  {{- $hosts := list $service $host (print $host ".svc") (print $host ".svc.cluster.local") "localhost" }}
   {{- $authority := genCA "facewire authority" 3650 }}
-  {{- $pair := genSignedCert $name (list "127.0.0.1") (concat $hosts .Values.tls.extraHosts) 3650 $authority }}
+  {{- $pair := genSignedCert $service (list "127.0.0.1") (concat $hosts (last .)) 3650 $authority }}
   ca.crt: {{ b64enc $authority.Cert }}
   tls.crt: {{ b64enc $pair.Cert }}
   tls.key: {{ b64enc $pair.Key }}

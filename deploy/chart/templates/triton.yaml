@@ -1,6 +1,7 @@
 {{- if .Values.triton.enabled }}
 {{- $triton := list . "triton" }}
 {{- $own := .Values.triton }}
+{{- $tls := include "facewire.tritonSecret" . }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "facewire.metadata" $triton | nindent 2 }}
@@ -49,6 +50,11 @@ spec:
             - --metrics-port=8002
             # Engines look the name up again when a connection ends, and so find new pods.
             - --grpc-max-connection-age=60000
+            {{- if $tls }}
+            - --grpc-use-ssl=true
+            - --grpc-server-cert=/tls/tls.crt
+            - --grpc-server-key=/tls/tls.key
+            {{- end }}
             {{- range $own.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -79,9 +85,16 @@ spec:
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
             - {name: repository, mountPath: /repository, readOnly: true}
+            {{- if $tls }}
+            - {name: tls, mountPath: /tls, readOnly: true}
+            {{- end }}
       volumes:
         {{- include "facewire.volumes" . | nindent 8 }}
         - {name: repository, emptyDir: {}}
+        {{- with $tls }}
+        - name: tls
+          secret: {secretName: {{ quote . }}, defaultMode: 288}  # 0440
+        {{- end }}
 ---
 apiVersion: v1
 kind: Service

@@ -59,6 +59,9 @@ class Environment(_Variables):
     cores: int | None = Field(None, ge=1)
     triton: str | None = None
     triton_timeout: float = Field(10, gt=0, le=3600)
+    triton_tls_ca: str | None = None
+    triton_tls_cert: Path | None = None
+    triton_tls_key: Path | None = None
 
     restorers: Words = []
     only_plugins: Words = []

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import tempfile
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +18,8 @@ from support.services import free_port, running
 
 _PYTHON = sysconfig.get_python_version()
 # Its Python backend needs NumPy 1, so the server has an environment of its own.
-_HOME = ROOT / f".cache/triton-{_PYTHON}"
-_PACKAGES = ("nvidia-pytriton==0.7.0", "numpy==1.26.4", "onnxruntime")
+_HOME = ROOT / f".cache/triton-{_PYTHON}-onnxruntime-{version('onnxruntime')}"
+_PACKAGES = ("nvidia-pytriton==0.7.0", "numpy==1.26.4", f"onnxruntime=={version('onnxruntime')}")
 _SERVER = _HOME / f"lib/python{_PYTHON}/site-packages/pytriton/tritonserver"
 
 

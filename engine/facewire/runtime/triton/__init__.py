@@ -4,5 +4,5 @@ from importlib.util import find_spec
 
 from facewire.errors import FacewireError, Reason
 
-if find_spec("tritonclient") is None:
+if not all(map(find_spec, ("tritonclient", "onnxruntime"))):
     raise FacewireError(Reason.UNSUPPORTED, "Triton needs an extra: pip install 'facewire[triton]'")

@@ -16,6 +16,7 @@ import onnx
 from onnx import GraphProto, TensorProto, helper, numpy_helper
 
 from facewire.runtime.detector_output import CHANNELS, LOWEST_LOGIT, OBJECT, STRIDES
+from facewire.runtime.triton import compatibility
 from facewire.types import Array
 
 
@@ -55,7 +56,7 @@ class Canvas(NamedTuple):
 
     def onnx(self, detector: bytes) -> bytes:
         """Rewrites what `models.rewriting.detector` made."""
-        model = onnx.load_from_string(detector)
+        model = compatibility.extensible(onnx.load_from_string(detector))
         _Rewriter(model.graph, self).rewrite()
         return bytes(model.SerializeToString())
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import logging
 import math
+import os
 import re
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -94,8 +96,11 @@ class Connection:
         if not isinstance(address, str) or not _ADDRESS.fullmatch(address):
             raise checks.invalid("Triton's address must be HOST:PORT, with its gRPC port.")
         self.address = address
-        self._timeout = Environment.read().triton_timeout
-        self._client = InferenceServerClient(f"dns:///{address}", channel_args=list(_CHANNEL.items()))
+        environment = Environment.read()
+        self._timeout = environment.triton_timeout
+        self._client = InferenceServerClient(
+            f"dns:///{address}", channel_args=list(_CHANNEL.items()), **_tls(environment)
+        )
         self._complained = -math.inf
 
     def find(self, model: Model) -> Served | None:
@@ -154,3 +159,15 @@ class Connection:
             if error.status() == "StatusCode.NOT_FOUND":
                 return False
             raise
+
+
+def _tls(environment: Environment) -> dict[str, Any]:
+    trusted, chain, key = environment.triton_tls_ca, environment.triton_tls_cert, environment.triton_tls_key
+    if (chain or key) and not (chain and key and trusted):
+        message = "FACEWIRE_TRITON_TLS_CERT and _KEY go together, and need FACEWIRE_TRITON_TLS_CA."
+        raise checks.invalid(message)
+    roots = None if trusted == "system" else trusted
+    for file in filter(None, (roots, chain, key)):
+        if not (Path(file).is_file() and os.access(file, os.R_OK)):
+            raise checks.invalid(f"The file {file}, for TLS to Triton, cannot be read.")
+    return {"ssl": bool(trusted), "root_certificates": roots, "certificate_chain": chain, "private_key": key}

@@ -14,6 +14,7 @@ from tritonclient.utils import np_to_triton_dtype
 from facewire.plugin import Network
 from facewire.runtime import loading
 from facewire.runtime.openvino.compiled import core
+from facewire.runtime.triton import compatibility
 from facewire.runtime.triton.canvases import CANVASES
 
 DETECTOR = "detector"
@@ -24,6 +25,9 @@ _FORMAT = b"1"  # Change it whenever `Model.build` would give a model that older
 _BATCH = 32
 _QUEUE_MICROSECONDS = 500
 _TRIAL_ROWS = 7
+# cuDNN's heuristic. By default the backend times every algorithm, again for each new batch size. It also has
+# this option under `execution_accelerators`, but overwrites that one whenever `parameters` lacks it.
+_GPU_PARAMETERS = {"cudnn_conv_algo_search": {"string_value": "1"}}
 
 Shape = list[int]
 """With −1 for a free axis."""
@@ -43,10 +47,12 @@ class Model:
         """The contents of `model.onnx` and of `config.pbtxt`."""
         with loading(self.network):
             batched, shapes = _shapes(self._source)
-            model = onnx.load_from_string(self._source)
+            model = compatibility.converted(onnx.load_from_string(self._source))
             graph = model.graph
             constants = {tensor.name for tensor in graph.initializer}
-            inputs = [value for value in graph.input if value.name not in constants]
+            for weight in [value for value in graph.input if value.name in constants]:
+                graph.input.remove(weight)
+            inputs = list(graph.input)
             graph.node.insert(0, helper.make_node("Identity", [self.input], [inputs[0].name]))
             inputs[0].name = self.input
             del graph.value_info[:]
@@ -64,8 +70,10 @@ class Model:
                 instance_group=[{"kind": "KIND_CPU" if cpu else "KIND_GPU", "count": 1}],
                 dynamic_batching={"max_queue_delay_microseconds": _QUEUE_MICROSECONDS} if batched else None,
                 model_warmup=_warm_up(tensors[: len(inputs)]),
+                parameters=None if cpu else _GPU_PARAMETERS,
             )
-            return bytes(model.SerializeToString()), str(config)
+            compatibility.check(written := bytes(model.SerializeToString()))
+            return written, str(config)
 
 
 def models_of(network: Network) -> list[Model]:
