@@ -12,6 +12,11 @@ TEST_TOOLS := grpcurl:grpcurl initdb:postgresql mediamtx:mediamtx mosquitto:mosq
 	docker-compose:docker-compose
 TOOLS := $(CURDIR)/.cache/tools
 export PATH := $(PATH):$(TOOLS)/bin:$(TOOLS)/sbin
+# Programs that conda-forge lacks. They are unpacked, not installed, which needs no root and starts no service.
+DEBIAN_PACKAGES := pgbouncer sshfs openssh-sftp-server
+DEBIAN := $(CURDIR)/.cache/debian
+APT := apt-get -qq -o Debug::NoLocking=true -o APT::Sandbox::User=$(shell id -un) \
+	-o Dir::State::Lists="$(DEBIAN)/lists" -o Dir::Cache="$(DEBIAN)/cache"
 # Gets those of the given programs that are not on the PATH.
 GET = @missing=; for tool in $(1); do command -v $${tool%:*} >/dev/null || missing="$$missing $${tool\#*:}"; done; \
 	[ -z "$$missing" ] || { command -v micromamba >/dev/null || { echo "Install micromamba, or:$$missing"; exit 1; }; \
@@ -29,7 +34,7 @@ demo: .venv/demo.installed
 test: .venv/test.installed
 	$(PYTEST) $(PYTEST_ARGS)
 
-test-all: .venv/test.installed
+test-all: .venv/test.installed .cache/debian/unpacked
 	$(call GET,$(TEST_TOOLS))
 	$(PYTEST) -p support.no_skips -m '' --standard-models $(PYTEST_ARGS)
 
@@ -61,6 +66,14 @@ proto: .venv/lint.installed
 
 .venv/%.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]' $(if $(filter demo docs,$*),,'$(TORCH)')
+	@touch $@
+
+.cache/debian/unpacked: Makefile
+	rm -rf "$(DEBIAN)" && mkdir -p "$(DEBIAN)/lists/partial" "$(DEBIAN)/cache/archives/partial"
+	$(APT) update
+	$(APT) install --download-only --reinstall --no-install-recommends $(DEBIAN_PACKAGES)
+	for package in "$(DEBIAN)"/cache/archives/*.deb; do dpkg-deb --extract "$$package" "$(DEBIAN)" || exit; done
+	rm -r "$(DEBIAN)/lists" "$(DEBIAN)/cache"
 	@touch $@
 
 $(BIN)/python:

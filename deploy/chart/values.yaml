@@ -35,6 +35,7 @@ postgres:
   # A Secret that holds a postgresql:// URL. Without it the gallery is an SQLite file on the volume.
   existingSecret: ""
   secretKey: url
+# It must be a block volume or a local disk. On NFS, SMB, CephFS and the like, the engine refuses to start.
 persistence:
   existingClaim: ""
   storageClass: ""

@@ -4,8 +4,11 @@ import itertools
 import shutil
 import socket
 import sqlite3
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +17,7 @@ from facewire.common.environment import Environment
 from support import COLLINS, HOPPER, fails, noise, records, run
 from support.databases import known, sql
 from support.faults import killed_writing, no_file_beyond, unprivileged
-from support.services import until
+from support.services import debian_environment, program, until
 
 pytestmark = pytest.mark.usefixtures("engine")  # It fills the cache.
 
@@ -227,3 +230,20 @@ def test_a_forget_that_could_not_overwrite_is_finished_by_trying_again(store):
 def test_a_home_that_cannot_be_entered_holds_no_calibration(tmp_path):
     (shut := tmp_path / "shut").mkdir(0)
     assert unprivileged("verify", COLLINS, COLLINS, FACEWIRE_HOME=str(shut / "home")).returncode == 0
+
+
+@pytest.mark.slow
+def test_a_store_on_a_network_volume_is_refused_before_anything_is_written(tmp_path):
+    """SSHFS is mounted in a namespace that ends with the commands. It talks to its server through a pipe."""
+    for folder in ("shared", "mounted"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "link.db").symlink_to("mounted/linked.db")
+    server = Path(program("sshfs")).parents[1] / "lib/openssh/sftp-server"
+    script = f"""
+        {program("sshfs")} -o 'ssh_command=sh -c {server}' "here:$PWD/shared" mounted || exit
+        for store in mounted/new/gallery.db link.db local.db; do {sys.executable} -c "$0" $store; done"""
+    code = "import facewire, sys; print(facewire.Engine(sys.argv[1], preload=False).collections())"
+    command = ["unshare", "--map-root-user", "--mount", "--pid", "--fork", "sh", "-c", script, code]
+    done = subprocess.run(command, cwd=tmp_path, env=debian_environment(), capture_output=True, text=True)
+    assert done.stderr.count("is on a network file system (fuse.sshfs)") == 2, done.stderr
+    assert (done.stdout, list((tmp_path / "shared").iterdir())) == ("[]\n", [])

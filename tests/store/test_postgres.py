@@ -5,19 +5,20 @@ import os
 import signal
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import psycopg
 import pytest
 
-from facewire import Client, testing
+from facewire import Client, FacewireError, testing
 from support import fails, noise, run
 from support.databases import known, replica, sql
-from support.services import postgres, until
+from support.services import PATIENCE, postgres, until
 
 pytestmark = pytest.mark.postgres
 
 OTHERS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'facewire'"
+LOCK_WAITS = f"SELECT 1 {OTHERS} AND wait_event_type = 'Lock'"
 
 
 @pytest.fixture
@@ -35,7 +36,9 @@ def engine(url):
 
 
 @contextmanager
-def frozen(pids):
+def frozen(cluster, url):
+    """The server takes connections, as far as TCP can tell, and answers none of facewire's."""
+    pids = [cluster.process.pid, *(pid for (pid,) in sql(url, f"SELECT pid {OTHERS}"))]
     try:
         for pid in pids:
             os.kill(pid, signal.SIGSTOP)
@@ -72,7 +75,7 @@ def test_while_the_server_is_down_nobody_is_named_and_then_all_is_well(cluster, 
 
 
 def test_a_server_that_hangs_times_out(cluster, url, engine):
-    with frozen([cluster.process.pid, *(pid for (pid,) in sql(url, f"SELECT pid {OTHERS}"))]):
+    with frozen(cluster, url):
         assert not engine.ready()
         with fails("UNAVAILABLE"):
             known(engine)
@@ -80,11 +83,119 @@ def test_a_server_that_hangs_times_out(cluster, url, engine):
     assert known(engine) == {"ada"}
 
 
+def answered(call):
+    """What `call` gives once the store is available."""
+    results = []
+
+    def attempt():
+        try:
+            results.append(call())
+        except FacewireError as error:
+            if error.reason != "UNAVAILABLE":
+                raise
+        return results
+
+    until(attempt)
+    return results[0]
+
+
+def test_when_the_primary_falls_silent_its_promoted_standby_takes_over(cluster, url, engine):
+    with postgres.cluster(primary=cluster) as standby:
+        with replica(standby.url("postgres")) as early, fails("UNAVAILABLE", "hot standby"):
+            early.collections()
+        both = url.replace(f":{cluster.port}/", f":{cluster.port},127.0.0.1:{standby.port}/")
+        with replica(both) as running:
+            answered(lambda: running.enroll("c", "grace", noise(2), aligned=True))
+            until(lambda: len(sql(standby.url("postgres"), "SELECT 1 FROM people")) == 2)
+            with frozen(cluster, url):
+                assert sql(standby.url("postgres"), f"SELECT pg_promote(true, {PATIENCE})") == [(True,)]
+                answered(lambda: running.enroll("c", "mary", noise(3), aligned=True))
+                assert answered(lambda: known(running)) == {"ada", "grace", "mary"}
+                with ThreadPoolExecutor(4) as pool:  # Further connections do not wait for the silent host.
+                    assert [*pool.map(lambda _: answered(lambda: len(running.people("c"))), range(8))] == [
+                        3
+                    ] * 8
+            assert answered(lambda: known(engine)) == {"ada", "grace"}
+
+
+def test_a_server_that_has_become_read_only_is_left_for_one_that_is_not(url, engine):
+    """So it looks through a proxy that keeps its connections across a switchover."""
+    with replica(f"{url}?options=-cdefault_transaction_read_only%3Don") as demoted:
+        with fails("UNAVAILABLE", "read-only"):
+            demoted.forget("c", "ada")
+        engine.close()
+        until(lambda: not sql(url, f"SELECT 1 {OTHERS}"))
+
+
+def test_a_slow_server_has_as_long_as_connect_timeout_says(url, engine):
+    with (
+        replica(f"{url}?connect_timeout={PATIENCE}") as patient,
+        ThreadPoolExecutor(1) as pool,
+        psycopg.connect(url) as holder,
+    ):
+        assert known(patient) == {"ada"}
+        holder.execute("LOCK collections")
+        search = pool.submit(known, patient)
+        until(lambda: search.done() or sql(url, f"{LOCK_WAITS} AND now() - query_start > '3.2 s'"))
+        holder.rollback()
+        assert search.result() == {"ada"}
+
+
+@pytest.fixture
+def pooled(cluster, url, tmp_path):
+    with postgres.pooler(cluster, tmp_path) as pooled:
+        yield pooled
+
+
+def test_replicas_share_a_transaction_pooler_and_leave_nothing_in_its_sessions(pooled, tmp_path):
+    patient = f"{pooled}?connect_timeout={PATIENCE}"
+
+    def work(engine, name):
+        for seed in range(7):  # psycopg prepares a statement at its sixth use, unless told not to.
+            engine.enroll("c", name, noise(seed), aligned=True, replace=True)
+            assert name in known(engine)
+
+    with replica(patient) as one, replica(patient) as other, ThreadPoolExecutor(2) as pool:
+        one.create_collection("c")
+        list(pool.map(work, (one, other), ("ada", "grace")))
+        run("export", tmp_path / "backup", "--store", patient)
+        other.forget("c", "ada")
+        assert known(one) == {"grace"}
+        one.delete_collection("c")
+        run("import", tmp_path / "backup", "--store", patient)
+        assert known(other) == {"ada", "grace"}
+    with ExitStack() as stack:
+        for session in [stack.enter_context(psycopg.connect(pooled)) for _ in range(3)]:
+            left = """SELECT name FROM pg_prepared_statements
+                UNION SELECT name FROM pg_cursors WHERE name != ''
+                UNION SELECT locktype FROM pg_locks WHERE locktype = 'advisory'
+                UNION SELECT name FROM pg_settings WHERE source = 'session' AND name != 'application_name'"""
+            assert session.execute(left).fetchall() == []
+
+
+def test_behind_a_pooler_no_search_is_left_waiting_for_a_lock_and_a_restart_is_survived(
+    cluster, url, engine, pooled
+):
+    with replica(f"{pooled}?connect_timeout=2") as behind:
+        assert answered(lambda: known(behind)) == {"ada"}
+        with psycopg.connect(url) as holder:
+            holder.execute("LOCK collections")
+            with fails("UNAVAILABLE"):
+                known(behind)
+            until(lambda: not sql(url, LOCK_WAITS))
+        cluster.stop()
+        try:
+            assert not behind.ready()
+        finally:
+            cluster.start()
+        assert answered(lambda: known(behind)) == {"ada"}
+
+
 def test_searches_go_on_while_writers_wait_for_their_collection(url, engine):
     with ThreadPoolExecutor(12) as pool, psycopg.connect(url) as holder:
         holder.execute("SELECT 1 FROM collections FOR UPDATE")
         writes = [pool.submit(engine.set_labels, "c", "ada", {"n": str(n)}) for n in range(12)]
-        until(lambda: len(sql(url, f"SELECT 1 {OTHERS} AND wait_event_type = 'Lock'")) >= 5)
+        until(lambda: len(sql(url, LOCK_WAITS)) >= 5)
         assert known(engine) == {"ada"}
         assert not any(write.done() for write in writes)
     assert [write.result() for write in writes] == [None] * 12

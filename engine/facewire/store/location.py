@@ -9,6 +9,7 @@ from pathlib import Path
 from facewire.common import checks
 from facewire.common.environment import Environment
 from facewire.errors import FacewireError, Reason
+from facewire.store import volumes
 from facewire.store.database import Database
 from facewire.store.sqlite import MEMORY, SqliteDatabase
 
@@ -43,6 +44,8 @@ class Location:
     def open(self, create: bool = True) -> Database:
         """Without `create`, a place that holds no gallery is an error."""
         if not self.is_postgres:
+            if self._text != MEMORY:
+                volumes.check_local(Path(self._text).expanduser())
             return SqliteDatabase(self._text, create)
         try:
             from facewire.store.postgres import PostgresDatabase

@@ -70,7 +70,7 @@ class PostgresDatabase(Database):
         self._probe: Future[bool] | None = None
 
     def query(self, query: str, *values: object) -> list[Row]:
-        with self._connections.borrowed(lambda it: _Transaction(it).rows(query, *values)) as (_, rows):
+        with self._connections.borrowed(lambda it: _alone(it, query, values)) as (_, rows):
             return rows
 
     def reading(self, long_running: bool = False) -> AbstractContextManager[Transaction]:
@@ -110,7 +110,7 @@ class PostgresDatabase(Database):
     @contextmanager
     def _transaction(self, isolation: str, for_update: str, long_running: bool) -> Iterator[Transaction]:
         begin = _begin(isolation, long_running)
-        with self._connections.borrowed(lambda it: it.execute(begin, prepare=False)) as (connection, _):
+        with self._connections.borrowed(lambda it: it.execute(begin)) as (connection, _):
             connection.answer_timeout = None if long_running else _TIMEOUT
             yield _Transaction(connection, for_update)
             connection.commit()
@@ -133,6 +133,17 @@ class PostgresDatabase(Database):
 
 def _with_placeholders(statement: str) -> str:
     return statement.replace("?", "%s")
+
+
+def _alone(connection: Connection, query: str, values: Sequence[object]) -> list[Row]:
+    """Both statements go as one message, and so are one transaction. A pooler would not keep a session's SET.
+
+    The server gives up on a lock before this side does, or it would go on waiting with nobody to answer.
+    """
+    limit = f"SET LOCAL lock_timeout = '{connection.connect_timeout - 1}s'"
+    with psycopg.ClientCursor(connection) as cursor:
+        cursor.execute(f"{limit}; {_with_placeholders(query)}", values).nextset()
+        return cursor.fetchall()
 
 
 def _begin(isolation: str, long_running: bool) -> str:

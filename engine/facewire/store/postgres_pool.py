@@ -5,8 +5,10 @@ from __future__ import annotations
 import logging
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any, TypeVar
 
 import psycopg
@@ -22,14 +24,15 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 MAX_CONNECTIONS = 10
-CONNECT_TIMEOUT = 3
-"""Seconds for a connection to open, or to give its first answer."""
 
+_CONNECT_TIMEOUT = 3
+# A transaction pooler gives each transaction another session, so nothing may be left in one.
+_STATELESS: dict[str, Any] = {"autocommit": True, "prepare_threshold": None}
 _RECONNECT_WAIT = 0.5  # Seconds to wait for another thread's attempt, when the one before it failed.
 # The URL overrides each, and so does libpq's variable if it has one.
 _DEFAULTS = (
     ("fallback_application_name", "facewire", ""),
-    ("connect_timeout", str(CONNECT_TIMEOUT), "PGCONNECT_TIMEOUT"),
+    ("connect_timeout", str(_CONNECT_TIMEOUT), "PGCONNECT_TIMEOUT"),
     # A standby lags, and would still name someone who has been forgotten.
     ("target_session_attrs", "primary", "PGTARGETSESSIONATTRS"),
     ("keepalives_idle", "10", ""),
@@ -41,12 +44,23 @@ _DEFAULTS = (
 class Connection(psycopg.Connection[Row]):
     """Gives up after `answer_timeout` seconds of silence. TCP cannot tell that a server process hangs."""
 
-    answer_timeout: float | None = CONNECT_TIMEOUT
+    answer_timeout: float | None = _CONNECT_TIMEOUT
+
+    @cached_property
+    def connect_timeout(self) -> int:
+        """Seconds for a connection to open, or to give its first answer."""
+        given = int(float(self.info.get_parameters().get("connect_timeout", 0)))
+        return max(given, 2) if given > 0 else _CONNECT_TIMEOUT
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        if timeout is not None or self.answer_timeout is None:
+            return super().wait(gen, interval, timeout)
+        deadline = time.monotonic() + self.answer_timeout
         try:
-            return super().wait(gen, interval, timeout or self.answer_timeout)
-        except psycopg.errors._WaitTimeout:
+            return super().wait(gen, interval, self.answer_timeout)
+        except psycopg.OperationalError as error:
+            if error.sqlstate or time.monotonic() < deadline:
+                raise
             self.close()
             raise psycopg.OperationalError(f"no answer in {self.answer_timeout} seconds") from None
 
@@ -56,7 +70,8 @@ class Connections:
 
     A pool reconnects in the background, with backoff, while its callers wait and learn nothing. So the
     first lost connection ends it, and the next caller connects by itself: it gets the cause at once, or runs
-    `check` and opens a new pool.
+    `check` and opens a new pool. Only that caller goes through the URL's hosts, and waits for silent ones.
+    The pool connects to the address that it found.
     """
 
     def __init__(self, url: str, check: Callable[[Connection], None]) -> None:
@@ -85,6 +100,9 @@ class Connections:
                 pool, connection, first = self._borrow(begin)
             try:
                 yield connection, first
+            except psycopg.errors.ReadOnlySqlTransaction:  # It may be the primary no longer.
+                connection.close()
+                raise
             finally:
                 self._release(pool, connection)
 
@@ -102,7 +120,7 @@ class Connections:
             self._abandon(pool)
             raise
         try:
-            connection.answer_timeout = CONNECT_TIMEOUT
+            connection.answer_timeout = connection.connect_timeout
             return pool, connection, begin(connection)
         except BaseException:
             self._release(pool, connection)
@@ -136,8 +154,10 @@ class Connections:
 
     def _new_pool(self) -> ConnectionPool[Connection]:
         try:
-            with _translated_errors(), Connection.connect(self._conninfo, autocommit=True) as connection:
+            with _translated_errors(), Connection.connect(self._conninfo, **_STATELESS) as connection:
+                timeout = connection.answer_timeout = connection.connect_timeout
                 self._check(connection)
+                found = {name: getattr(connection.info, name) for name in ("host", "hostaddr", "port")}
         except FacewireError as error:
             self._failure = error.reason, error.message
             raise
@@ -147,20 +167,14 @@ class Connections:
         return ConnectionPool(
             self._conninfo,
             connection_class=Connection,
-            kwargs={"autocommit": True},
-            configure=_configure,
+            kwargs=_STATELESS | found,
             min_size=1,
             max_size=MAX_CONNECTIONS,
-            timeout=CONNECT_TIMEOUT,
+            timeout=timeout,
             num_workers=1,
             name="facewire",
             open=True,
         )
-
-
-def _configure(connection: Connection) -> None:
-    # The server gives up on a lock before this side does, or it would go on waiting with nobody to answer.
-    connection.execute(f"SET lock_timeout = '{CONNECT_TIMEOUT - 1}s'")
 
 
 @contextmanager
@@ -170,6 +184,6 @@ def _translated_errors() -> Iterator[None]:
     except psycopg.Error as error:
         # An error's detail may quote a row, so it is neither reported nor chained.
         cause = " ".join((error.diag.message_primary or str(error)).split())
-        if isinstance(error, psycopg.OperationalError):
+        if isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
             raise FacewireError(Reason.UNAVAILABLE, f"PostgreSQL is unavailable: {cause}") from None
         raise FacewireError(Reason.STORE_FAILED, f"PostgreSQL refused: {cause}") from None

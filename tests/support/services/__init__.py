@@ -13,12 +13,25 @@ PATIENCE = 120
 """Seconds to wait for what must happen, however busy the machine is."""
 
 
+_DEBIAN = ROOT / ".cache/debian"
+
+
 def program(name):
-    tools = [str(ROOT / ".cache/tools" / folder) for folder in ("bin", "sbin")]
+    tools = [
+        str(root / folder) for root in (ROOT / ".cache/tools", _DEBIAN / "usr") for folder in ("bin", "sbin")
+    ]
     path = os.pathsep.join([*tools, os.environ["PATH"]])
     found = shutil.which(name, path=path)
     assert found, f"{name} is not installed; `make test-all` installs it."
     return found
+
+
+def debian_environment():
+    """For a program that the Makefile unpacked, beside the libraries that this machine lacked."""
+    return {
+        **os.environ,
+        "LD_LIBRARY_PATH": ":".join({str(each.parent) for each in _DEBIAN.rglob("lib*.so.*")}),
+    }
 
 
 def free_port():

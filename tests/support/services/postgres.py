@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 import psycopg
 
-from support.services import free_port, program, running
+from support.services import debian_environment, free_port, program, running
 
 USER, PASSWORD = "facewire", "hunter2@se/cret"
 
@@ -26,10 +26,11 @@ def server():
 
 
 @contextmanager
-def cluster():
+def cluster(primary=None):
+    """With a `primary`, it is a streaming standby of that one."""
     # Not pytest's folder, which only its owner may enter.
     with tempfile.TemporaryDirectory(prefix="facewire-postgres-") as folder:
-        made = Cluster(Path(folder))
+        made = Cluster(Path(folder), primary)
         try:
             made.start()
             yield made
@@ -40,7 +41,7 @@ def cluster():
 class Cluster:
     """A server that can be stopped and started again, on the same port."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, primary):
         self.port = free_port()
         self._folder = folder
         self._running = ExitStack()
@@ -57,13 +58,22 @@ class Cluster:
         login = ["--username", USER, "--pwfile=password", "--auth=scram-sha-256"]
         locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en-US"]
         command = [self._programs / "initdb", "--no-sync", *login, *locale, "data"]
+        if primary:
+            copy = [
+                "--write-recovery-conf",
+                "--checkpoint=fast",
+                "--no-sync",
+                "--no-manifest",
+                "--pgdata=data",
+            ]
+            command = [self._programs / "pg_basebackup", *copy, "--dbname", primary.url("postgres")]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, **self._account)
         assert done.returncode == 0, done.stderr
 
     def start(self):
         command = [self._programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port)]
         command += ["--unix_socket_directories=", "--fsync=off"]
-        log, ready = self._folder / "postgres.log", "ready to accept connections"
+        log, ready = self._folder / "postgres.log", "system is ready to accept"
         self.process = self._running.enter_context(running(command, log, ready, **self._account))
         self._running.callback(self.process.send_signal, signal.SIGINT)  # SIGTERM would wait for the clients.
 
@@ -83,6 +93,36 @@ class Cluster:
         """The URL of the one that tests take in turn, which is much quicker than a new one."""
         sql(url := self.url("postgres"), "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         return url
+
+
+@contextmanager
+def pooler(cluster, folder):
+    """PgBouncer in transaction mode. Gives the URL of the database that `Cluster.emptied` does.
+
+    Transactions take turns on its few connections, so a client meets another at almost every step.
+    """
+    port = free_port()
+    settings = {
+        "listen_addr": "127.0.0.1",
+        "listen_port": port,
+        "unix_socket_dir": "",
+        "auth_type": "scram-sha-256",
+        "auth_file": "users",
+        "pool_mode": "transaction",
+        "default_pool_size": 3,
+        "server_round_robin": 1,
+        "server_login_retry": 0.1,
+        **({"user": "nobody"} if os.geteuid() == 0 else {}),
+    }
+    lines = ["[databases]", f"* = host=127.0.0.1 port={cluster.port}", "[pgbouncer]"]
+    (folder / "pgbouncer.ini").write_text("\n".join([*lines, *(f"{k} = {v}" for k, v in settings.items())]))
+    (folder / "users").write_text(f'"{USER}" "{PASSWORD}"\n')
+    command, log = [program("pgbouncer"), "pgbouncer.ini"], folder / "pgbouncer.log"
+    with running(command, log, "process up", env=debian_environment()) as process:
+        try:
+            yield cluster.url("postgres").replace(f":{cluster.port}/", f":{port}/")
+        finally:
+            process.kill()  # Newer ones would wait for their clients.
 
 
 def sql(url, statement):
