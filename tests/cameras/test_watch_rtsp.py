@@ -8,8 +8,8 @@ from test_watch import EILEEN, GRACE, Watch, piped, played, story
 
 import facewire
 from facewire import testing
-from support import COLLINS, run
-from support.services import free_port, rtsp
+from support import COLLINS, certificate, run
+from support.services import PATIENCE, free_port, rtsp
 from support.synthetic_video import scene
 
 pytestmark = pytest.mark.rtsp
@@ -104,3 +104,17 @@ def test_a_wrong_password_is_not_tried_again_or_shown(url, server):
     done = run("watch", url.replace("secret", "wrong"), "--server", server.address, "--json", status=2)
     assert json.loads(done.stdout)["error"]["reason"] == "UNAUTHENTICATED"
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_rtsps_with_the_cameras_own_certificate_which_names_another_host(server, tmp_path):
+    own, secure = certificate(tmp_path, "DNS:camera-00408c"), f"127.0.0.1:{free_port()}"
+    login = f"{rtsp.USER}:{rtsp.PASSWORD}"
+    arguments = f"rtsps://{login}@{secure}/door", "--server", server.address, "--timeout", PATIENCE
+    with rtsp.server(tmp_path, secure) as plain, rtsp.camera(f"rtsp://{login}@{plain}/door", scene(EILEEN)):
+        with Watch(*arguments, env={"FACEWIRE_CAMERA_CA": str(own)}) as watch:
+            watch.until("arrived")
+            watch.interrupt(status=0)
+        refused = run("watch", *arguments, status=2).stderr
+    assert "self-signed certificate" in refused
+    assert "FACEWIRE_CAMERA_CA" in refused
+    assert "hunter2" not in refused

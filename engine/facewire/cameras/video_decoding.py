@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import time
 from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import av
@@ -12,7 +14,7 @@ import av.logging
 from av.container import InputContainer
 from av.stream import Disposition
 
-from facewire.cameras import truncation
+from facewire.cameras import hls, tls, truncation
 from facewire.cameras.frames import Converter, TimedFrame
 from facewire.cameras.sources import Source
 from facewire.errors import FacewireError, Reason
@@ -23,6 +25,9 @@ DEFAULT_FPS = 25
 # By default FFmpeg probes a stream for seconds before it gives a frame.
 _LOW_LATENCY = {"analyzeduration": "500000", "fpsprobesize": "0"}
 _RTSP = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
+# A Mac's camera takes only the rates that it lists, and few list FFmpeg's default of 29.97.
+_MAC_RATES = ("30", "25", "24", "60", "15")
+_POLL_SECONDS = 0.005
 _REFUSED = (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError, av.error.PermissionError)
 
 
@@ -32,25 +37,59 @@ def frames(source: Source, timeout: float, damaged: Callable[[], None]) -> Gener
     A lost camera, which is worth trying again, raises `UNAVAILABLE`.
     """
     av.logging.set_level(None)  # FFmpeg's log quotes URLs.
-    failure = None
+    failure, opened, unexplained = None, False, False
     try:
-        with _open(source, timeout) as container:
+        with ExitStack() as stack:
+            container = stack.enter_context(_open(source, timeout, stack))
+            opened = True
             yield from _decode(container, source.live, timeout, damaged)
     except av.FFmpegError as error:
         failure = _translated(error, source, timeout)
+        unexplained = error.errno == errno.EIO
+    except FacewireError as error:
+        failure, unexplained = error, error.reason == Reason.UNAVAILABLE
     if failure:  # Raised out here so that it has no link to FFmpeg's error, which quotes the URL too.
-        raise failure
+        raise (tls.fault(source.location, timeout) if unexplained and not opened else None) or failure
     if source.live:
         raise FacewireError(Reason.UNAVAILABLE, "The camera ended its stream.")
 
 
-def _open(source: Source, timeout: float) -> InputContainer:
+def _open(source: Source, timeout: float, stack: ExitStack) -> InputContainer:
+    location = source.location
     if not source.live:
-        return av.open(source.location)
-    if source.driver and source.driver not in ",".join(av.formats_available).split(","):
-        raise FacewireError(Reason.UNSUPPORTED, f"This build of PyAV has no {source.driver} for cameras.")
-    options = _LOW_LATENCY | (_RTSP if source.location.startswith("rtsp") else {})
-    return av.open(source.location, format=source.driver, options=options, timeout=timeout)
+        return av.open(location)
+    if source.driver:
+        return _open_attached(location, source.driver, timeout)
+    trust = tls.trust(location, timeout)
+    if hls.is_over_https(location):
+        fetch = hls.Fetcher(location, trust.context(), timeout)
+        return av.open(location, "r", "hls", _LOW_LATENCY | hls.OPTIONS, timeout=timeout, io_open=fetch)
+    options = _LOW_LATENCY | (_RTSP if location.startswith("rtsp") else {})
+    return av.open(location, options=options | stack.enter_context(trust.options()), timeout=timeout)
+
+
+def _open_attached(device: str, driver: str, timeout: float) -> InputContainer:
+    if driver not in ",".join(av.formats_available).split(","):
+        raise FacewireError(Reason.UNSUPPORTED, f"This build of PyAV has no {driver} for cameras.")
+    for rate in _MAC_RATES if driver == "avfoundation" else ():
+        with suppress(av.FFmpegError):
+            return av.open(device, format=driver, options=_LOW_LATENCY | {"framerate": rate}, timeout=timeout)
+    return av.open(device, format=driver, options=_LOW_LATENCY, timeout=timeout)
+
+
+def _packets(container: InputContainer, timeout: float) -> Iterator[av.Packet]:
+    """A Mac's driver does not wait for the next frame, but says to try again."""
+    last_heard = time.monotonic()
+    while True:
+        try:
+            for packet in container.demux():
+                yield packet
+                last_heard = time.monotonic()
+            return
+        except av.error.BlockingIOError:
+            if time.monotonic() - last_heard > timeout:
+                raise FacewireError(Reason.UNAVAILABLE, f"The camera was silent for {timeout:g} s.") from None
+            time.sleep(_POLL_SECONDS)
 
 
 def _decode(
@@ -72,7 +111,7 @@ def _decode(
     clock = _FileClock(start, float(stream.guessed_rate or DEFAULT_FPS))
     last_heard, reached = time.monotonic(), start
     last_frame = truncation.LastFrame(stream)
-    for packet in container.demux():
+    for packet in _packets(container, timeout):
         last_frame.note(packet)
         if (stamp := packet.pts or packet.dts) and packet.time_base:
             reached = max(reached, (stamp + (packet.duration or 0)) * float(packet.time_base))

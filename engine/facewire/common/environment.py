@@ -62,6 +62,7 @@ class Environment(_Variables):
     triton_tls_ca: str | None = None
     triton_tls_cert: Path | None = None
     triton_tls_key: Path | None = None
+    camera_ca: Path | None = None
 
     restorers: Words = []
     only_plugins: Words = []

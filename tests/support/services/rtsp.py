@@ -15,8 +15,11 @@ _RATE = 10
 
 
 @contextmanager
-def server(folder):
-    """Gives the server's `HOST:PORT`. Any path may be published and read, with the login."""
+def server(folder, tls=None):
+    """Gives the server's `HOST:PORT`. Any path may be published and read, with the login.
+
+    `tls` is a further `HOST:PORT`, for RTSPS with the folder's `tls.crt` and `tls.key`.
+    """
     address = f"127.0.0.1:{free_port()}"
     permissions = [{"action": "publish"}, {"action": "read"}]
     settings = {
@@ -27,6 +30,9 @@ def server(folder):
         "paths": {"all_others": {}},
         **dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False),  # Each would open ports of its own.
     }
+    if tls:
+        settings |= {"rtspEncryption": "optional", "rtspsAddress": tls}
+        settings |= {"rtspServerCert": "tls.crt", "rtspServerKey": "tls.key"}
     (folder / "mediamtx.yml").write_text(json.dumps(settings))
     with running([program("mediamtx"), "mediamtx.yml"], folder / "mediamtx.log", "listener opened"):
         yield address

@@ -1,0 +1,64 @@
+"""Fetches HLS over HTTPS for FFmpeg, which forgets after the playlist which certificates it was to trust."""
+
+from __future__ import annotations
+
+import http.client
+import io
+import ssl
+import urllib.error
+import urllib.request
+from collections.abc import Mapping
+from urllib.parse import unquote, urlsplit
+
+from facewire.errors import FacewireError, Reason
+
+OPTIONS = {"http_persistent": "0", "http_multiple": "0"}
+"""FFmpeg's, which otherwise expects connections of its own."""
+
+_MAX_BYTES = 64 * 2**20
+
+
+def is_over_https(url: str) -> bool:
+    parts = urlsplit(url)
+    return parts.scheme == "https" and parts.path.lower().endswith(".m3u8")
+
+
+class Fetcher:
+    """An `io_open` for PyAV. The URL's login goes only to the URL's own host."""
+
+    def __init__(self, url: str, context: ssl.SSLContext, timeout: float) -> None:
+        parts, logins = urlsplit(url), urllib.request.HTTPPasswordMgrWithDefaultRealm()
+        if parts.username:
+            site = f"https://{parts.netloc.rpartition('@')[2]}"
+            logins.add_password(None, site, unquote(parts.username), unquote(parts.password or ""))
+        self._opener = urllib.request.build_opener(
+            urllib.request.HTTPSHandler(context=context),
+            urllib.request.HTTPBasicAuthHandler(logins),
+        )
+        self._timeout = timeout
+        self._failed = False
+
+    def __call__(self, url: str, flags: int, options: Mapping[str, str]) -> io.BytesIO:
+        if self._failed:  # FFmpeg tries the next segments, and PyAV can hold only one exception meanwhile.
+            return io.BytesIO()
+        try:
+            return io.BytesIO(self._fetch(url, options))
+        except urllib.error.HTTPError as error:
+            refused = error.code in (401, 403)
+            cause = "refused the login" if refused else f"answered with the status {error.code}"
+            failure = Reason.UNAUTHENTICATED if refused else Reason.UNAVAILABLE, f"The camera {cause}."
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            cause = getattr(getattr(error, "reason", error), "strerror", None) or "no proper answer came"
+            failure = Reason.UNAVAILABLE, f"The camera cannot be read: {cause}."
+        self._failed = True
+        raise FacewireError(*failure)  # Out here, it has no link to an error that quotes the URL.
+
+    def _fetch(self, url: str, options: Mapping[str, str]) -> bytes:
+        parts = urlsplit(url)
+        if parts.scheme != "https":
+            raise OSError(0, "its playlist names something that is not an https:// URL")
+        request = urllib.request.Request(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
+        if "end_offset" in options:
+            request.add_header("Range", f"bytes={options['offset']}-{int(options['end_offset']) - 1}")
+        with self._opener.open(request, timeout=self._timeout) as response:
+            return bytes(response.read(_MAX_BYTES))
