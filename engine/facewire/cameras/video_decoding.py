@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 import av
 import av.error
@@ -65,7 +66,8 @@ def _open(source: Source, timeout: float, stack: ExitStack) -> InputContainer:
         fetch = hls.Fetcher(location, trust.context(), timeout)
         return av.open(location, "r", "hls", _LOW_LATENCY | hls.OPTIONS, timeout=timeout, io_open=fetch)
     options = _LOW_LATENCY | (_RTSP if location.startswith("rtsp") else {})
-    return av.open(location, options=options | stack.enter_context(trust.options()), timeout=timeout)
+    options |= stack.enter_context(trust.options())
+    return av.open(location, options=options, timeout=timeout)
 
 
 def _open_attached(device: str, driver: str, timeout: float) -> InputContainer:
@@ -77,7 +79,7 @@ def _open_attached(device: str, driver: str, timeout: float) -> InputContainer:
     return av.open(device, format=driver, options=_LOW_LATENCY, timeout=timeout)
 
 
-def _packets(container: InputContainer, timeout: float) -> Iterator[av.Packet]:
+def _packets(container: InputContainer, timeout: float) -> Iterator[av.Packet[Any]]:
     """A Mac's driver does not wait for the next frame, but says to try again."""
     last_heard = time.monotonic()
     while True:

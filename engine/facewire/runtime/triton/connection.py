@@ -167,7 +167,7 @@ def _tls(environment: Environment) -> dict[str, Any]:
         message = "FACEWIRE_TRITON_TLS_CERT and _KEY go together, and need FACEWIRE_TRITON_TLS_CA."
         raise checks.invalid(message)
     roots = None if trusted == "system" else trusted
-    for file in filter(None, (roots, chain, key)):
-        if not (Path(file).is_file() and os.access(file, os.R_OK)):
+    for file in filter(None, (Path(roots) if roots else None, chain, key)):
+        if not (file.is_file() and os.access(file, os.R_OK)):
             raise checks.invalid(f"The file {file}, for TLS to Triton, cannot be read.")
     return {"ssl": bool(trusted), "root_certificates": roots, "certificate_chain": chain, "private_key": key}
