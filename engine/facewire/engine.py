@@ -24,12 +24,12 @@ from facewire.gallery.sync import Gallery
 from facewire.models.sources import locate
 from facewire.models.weights import Weights
 from facewire.plugin import FittedRecognizer
-from facewire.plugin_host import calls
 from facewire.plugin_host.origins import origin
 from facewire.plugin_host.registry import Registry, pick
 from facewire.plugin_host.selection import PluginSettings, Selection
 from facewire.plugin_host.watchdog import Allowance, Watchdog
 from facewire.recognition import thresholds, verification
+from facewire.recognition.gatekeeping import Gatekeepers
 from facewire.recognition.identify import Identifier
 from facewire.recognition.pipeline import Pipeline
 from facewire.runtime import Runtime
@@ -370,7 +370,7 @@ class Engine(Api):
         self.pipeline.wait_for_plugins(analyzers, recognizer, embeds=True)
         encoder = self.pipeline.encoder(recognizer)
         face = enrolment.main_face(self.pipeline.find(portrait.image, portrait.aligned), portrait.box)
-        calls.attributes(analyzers, face)  # An analyzer refuses a face by raising.
+        Gatekeepers(analyzers).admit(face)
         vector = encoder.fingerprint, encoder(face)[0]
         room = partial(limits.check_room, encoder.fitted) if encoder.fitted else None
         crop = duplicates.crop_to_store(self.store, collection, person, face, vector)

@@ -18,6 +18,7 @@ class Reason(StrEnum):
     NO_FACE = "NO_FACE"
     SEVERAL_FACES = "SEVERAL_FACES"
     LOW_QUALITY = "LOW_QUALITY"
+    NOT_LIVE = "NOT_LIVE"
     INVALID_ARGUMENT = "INVALID_ARGUMENT"
     NOT_FOUND = "NOT_FOUND"
     ALREADY_EXISTS = "ALREADY_EXISTS"
@@ -43,6 +44,7 @@ PICTURE_REASONS = (
     Reason.NO_FACE,
     Reason.SEVERAL_FACES,
     Reason.LOW_QUALITY,
+    Reason.NOT_LIVE,
 )
 """Those that are about one picture, so that the next may well succeed."""
 

@@ -253,7 +253,7 @@ class FrameResult(Result):
 
 @dataclass(frozen=True, slots=True)
 class Verification(Result):
-    """Whether two pictures show one person: `match` is `score >= threshold`."""
+    """Whether two pictures show one person: `match` is `score >= threshold`, unless `b` is refused."""
 
     match: bool
     score: float

@@ -61,7 +61,8 @@ class Api(VisitsApi):
 
         With `collection`, each is identified there (1:N), and at most `false_match_rate` of strangers get a
         name (the FPIR).
-        `plugins` names the analyzers to run. `aligned` says that the picture is one cropped face.
+        `plugins` names the analyzers to run; a face that one refuses, as `liveness` may, gets no name and no
+        candidates. `aligned` says that the picture is one cropped face.
         A low `min_confidence` finds more faces, and more that are none.
         """
         options = checked_options(
@@ -140,6 +141,7 @@ class Api(VisitsApi):
 
         `false_match_rate` is the share of pairs of different people that may match. A picture that shows two
         people prominently fails with `SEVERAL_FACES`, unless its box (x, y, width, height) chooses one.
+        A gatekeeper in `plugins`, such as `liveness`, judges only `b`, which does not match if it is refused.
         """
         rate, recognizer = checks.rate(false_match_rate), checks.optional_name(recognizer, "recognizer")
         flags = aligned if isinstance(aligned, tuple | list) and len(aligned) == 2 else (aligned, aligned)

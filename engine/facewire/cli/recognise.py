@@ -127,6 +127,8 @@ def verify(
     else:
         verdict = "Match" if found.match else "No match"
         output.say(f"{verdict}: the score is {found.score:.3f}, and the threshold {found.threshold:.3f}.")
+        if not found.match and found.score >= found.threshold:
+            output.say("A plugin refused the face in picture b.")
         for name, face in (("a", found.face_a), ("b", found.face_b)):
             if face.quality_issues:
                 output.say(f"The face in picture {name} is {_issues(face)}.")

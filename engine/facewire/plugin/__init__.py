@@ -14,6 +14,7 @@ from facewire.plugin.contracts import (
     Restorer,
 )
 from facewire.plugin.fitting import FittedRecognizer, Scorer
+from facewire.plugin.gatekeeping import Gatekeeper, Refusal
 from facewire.plugin.hookspecs import API_VERSION, hookimpl
 from facewire.types import Array, Attribute, Floats, Pixels
 
@@ -30,11 +31,13 @@ __all__ = [
     "FacewireError",
     "FittedRecognizer",
     "Floats",
+    "Gatekeeper",
     "Network",
     "Pixels",
     "Reason",
     "Recognizer",
     "Reference",
+    "Refusal",
     "Restorer",
     "Scorer",
     "hookimpl",

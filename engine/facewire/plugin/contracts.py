@@ -51,6 +51,10 @@ class Faces(Protocol):
         """The whole picture: uint8 BGR, shaped (height, width, 3)."""
 
     @property
+    def aligned(self) -> bool:
+        """Whether the caller sent the picture as one cropped face, which then has no surroundings."""
+
+    @property
     def landmarks(self) -> Floats:
         """Eyes, nose and mouth corners as x, y in the frame's pixels, shaped (n, 5, 2)."""
 

@@ -24,7 +24,7 @@ def register_recognizers(register: Callable[[Recognizer], None], settings: Any) 
 
 @hookspec
 def register_analyzers(register: Callable[[Analyzer], None], settings: Any) -> None:
-    """Offer attributes that a request can ask for."""
+    """Offer attributes that a request can ask for, and gatekeepers, which may also refuse a face."""
 
 
 @hookspec

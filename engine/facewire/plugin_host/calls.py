@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
 from facewire.common.timing import timed
-from facewire.errors import FacewireError, Reason
-from facewire.plugin import LEGIBILITY, Analyzer, Faces, Network, Recognizer, Restorer
+from facewire.errors import PICTURE_REASONS, FacewireError, Reason
+from facewire.plugin import LEGIBILITY, Analyzer, Faces, Gatekeeper, Network, Recognizer, Refusal, Restorer
 from facewire.plugin.contracts import Part
 from facewire.plugin_host.origins import ContractError, invoke, origin
 from facewire.plugin_host.runners import in_engine
@@ -41,6 +41,30 @@ def attributes(analyzers: Sequence[Analyzer], faces: Faces) -> list[dict[str, At
     for analyzer in sorted(analyzers, key=lambda each: not origin(each).built_in):
         _on_faces(analyzer, faces, partial(analyze, analyzer))
     return found
+
+
+@timed("analyze")
+def rulings(
+    keeper: Gatekeeper,
+    tracks: Sequence[Sequence[Mapping[str, Attribute]]],
+    video: bool,
+    taken: Container[str],
+) -> list[tuple[dict[str, Attribute], Refusal | None]]:
+    """Each face's attributes and refusal, given what `analyze` said of it in each frame.
+
+    `taken` are the names of the other analyzers' attributes.
+    """
+
+    def rule(frames: Sequence[Mapping[str, Attribute]]) -> tuple[dict[str, Attribute], Refusal | None]:
+        given: object = keeper.weigh([dict(each) for each in frames]) if video else frames[-1]
+        if not isinstance(given, Mapping):
+            raise ContractError(f"weigh must return a dictionary of Attributes, not {_kind(given)}.")
+        said = {_text(name, "an attribute's name"): _attribute(each, name) for name, each in given.items()}
+        if clash := next((name for name in said if name in taken), None):
+            raise ContractError(f"the attribute {clash!r} is also given by another analyzer.")
+        return said, _refusal(keeper.refusal(dict(said)))
+
+    return invoke(keeper, lambda: [rule(frames) for frames in tracks])
 
 
 def vectors(recognizer: Recognizer, faces: Faces, dimensions: int | None) -> Floats:
@@ -172,6 +196,16 @@ def _attribute(given: object, name: str) -> Attribute:
         _number(given.value, f"the value of {name!r}"),
         tuple(vector.tolist()),
     )
+
+
+def _refusal(given: object) -> Refusal | None:
+    if given is None:
+        return None
+    if not isinstance(given, Refusal):
+        raise ContractError(f"refusal must return a Refusal or None, not {_kind(given)}.")
+    if given.reason not in PICTURE_REASONS:
+        raise ContractError(f"a refusal's reason must be one of {', '.join(PICTURE_REASONS)}.")
+    return Refusal(Reason(given.reason), _text(given.message, "a refusal's message"), bool(given.undecided))
 
 
 def _text(given: object, what: str) -> str:

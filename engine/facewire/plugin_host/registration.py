@@ -10,7 +10,16 @@ from typing import Any
 import pluggy
 
 from facewire.models.networks import QUALITY_NETWORKS
-from facewire.plugin import API_VERSION, Analyzer, Command, Network, Recognizer, Restorer, hookspecs
+from facewire.plugin import (
+    API_VERSION,
+    Analyzer,
+    Command,
+    Gatekeeper,
+    Network,
+    Recognizer,
+    Restorer,
+    hookspecs,
+)
 from facewire.plugin.contracts import Part
 from facewire.plugin_host.origins import ContractError
 
@@ -69,6 +78,8 @@ def _checked(item: Any, kind: str) -> str:
         return f"{item.group} {name}"
     if isinstance(item, Recognizer | Restorer) and not isinstance(getattr(item, "version", None), str | int):
         raise ContractError(f"{name!r} needs a `version`, such as '1'.")
+    if isinstance(item, Gatekeeper) and not (isinstance(item.memory, int) and item.memory >= 1):
+        raise ContractError(f"The `memory` of {name!r} must be a whole number of frames, from 1.")
     networks = getattr(item, "networks", None)
     if not isinstance(networks, Sequence) or not all(isinstance(each, Network) for each in networks):
         raise ContractError(f"The `networks` of {name!r} must be a list or tuple of Network objects.")

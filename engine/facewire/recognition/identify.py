@@ -15,6 +15,7 @@ from facewire.plugin_host import calls
 from facewire.recognition import naming
 from facewire.recognition.encoder import Encoder
 from facewire.recognition.faces import FrameFaces
+from facewire.recognition.gatekeeping import PASSED, Gatekeepers, Verdict
 from facewire.recognition.naming import Match, Ranking
 from facewire.recognition.observations import Observation
 from facewire.recognition.pipeline import Pipeline
@@ -50,6 +51,10 @@ class Probe:
     """False if it has no match, or another face of its frame has matched that person better."""
     searched: tuple[Observation, CollectionVersion] | None = field(default=None, repr=False)
     """What `candidates`, `threshold` and `match` came from."""
+    verdict: Verdict = PASSED
+
+    def forget_search(self) -> None:
+        self.candidates, self.threshold, self.match, self.searched = (), math.inf, None, None
 
 
 class Identifier:
@@ -58,13 +63,14 @@ class Identifier:
     def __init__(self, pipeline: Pipeline, gallery: Searchable | None, options: Options) -> None:
         self._options = options
         self._gallery = gallery
-        self._analyzers = pipeline.analyzers(options.plugins)
+        analyzers = pipeline.analyzers(options.plugins)
+        self.gatekeepers = Gatekeepers(analyzers)
         self._version = gallery.version(options.collection) if gallery and options.collection else None
         recognizer = self._version.recognizer if self._version else options.recognizer
         if options.recognizer not in (None, recognizer):
             raise checks.invalid(f"{options.collection!r} is searched with the recognizer {recognizer!r}.")
         embeds = bool(options.embeddings or self._version)
-        pipeline.wait_for_plugins(self._analyzers, recognizer, embeds)
+        pipeline.wait_for_plugins(analyzers, recognizer, embeds)
         encoder = pipeline.encoder(recognizer)
         self.encoder: Encoder | None = encoder if embeds else None
 
@@ -73,23 +79,35 @@ class Identifier:
         if self.encoder and self._version and not self.encoder.fitted:
             self.encoder.load_calibration()
 
-    def observe(self, faces: FrameFaces) -> list[Probe]:
-        """Run the analyzers and the recognizer."""
+    def observe(self, faces: FrameFaces, judge: bool = True) -> list[Probe]:
+        """Run the analyzers and the recognizer, and with `judge` the gatekeepers too."""
         if not faces:
             return []
-        attributes = calls.attributes(self._analyzers, faces)
+        attributes = calls.attributes(self.gatekeepers.others, faces)
         vectors = self.encoder(faces) if self.encoder else [None] * len(faces)
+        verdicts = (
+            self.gatekeepers.judge(faces, attributes) if judge and self.gatekeepers else [PASSED] * len(faces)
+        )
         return [
-            Probe(face, Observation(said, vector, face.width, quality))
-            for face, said, vector, quality in zip(
-                faces.found, attributes, vectors, faces.quality, strict=True
+            Probe(face, Observation(said, vector, face.width, quality), verdict=verdict)
+            for face, said, vector, quality, verdict in zip(
+                faces.found, attributes, vectors, faces.quality, verdicts, strict=True
             )
         ]
 
     def identify(self, probes: Sequence[Probe]) -> list[Face]:
-        """The answer for each of one frame's faces. A probe is searched again only after a change."""
+        """The answer for each of one frame's faces. A probe is searched again only after a change.
+
+        One that is refused is never searched, so nothing can tell whose face it is.
+        """
         if self._version:
-            self._search([p for p in probes if p.searched != (p.observation, self._version)], self._version)
+            due = []
+            for probe in probes:
+                if probe.verdict.refusals:
+                    probe.forget_search()
+                elif probe.searched != (probe.observation, self._version):
+                    due.append(probe)
+            self._search(due, self._version)
             for probe, match in zip(probes, naming.once_each([p.match for p in probes]), strict=True):
                 probe.named = match is not None
         return [self._face(probe) for probe in probes]
@@ -125,7 +143,7 @@ class Identifier:
             detection.points,
             person=probe.match.candidate.person if probe.match and probe.named else None,
             candidates=[replace(candidate, labels=dict(candidate.labels)) for candidate in candidates],
-            attributes=dict(seen.attributes),
+            attributes={**seen.attributes, **probe.verdict.attributes},
             embedding=seen.vector.copy() if self._options.embeddings and seen.vector is not None else None,
             model=self.encoder.fingerprint if self.encoder else None,
             quality=seen.quality.score,

@@ -35,11 +35,11 @@ def verify(
         pair = Comparison(vectors, (x.width, y.width), occluded)
         return float(np.vecdot(*vectors)), thresholds.threshold(encoder, pair, rate)
 
-    def subject_of(portrait: Portrait) -> Probe:
+    def subject_of(portrait: Portrait, judge: bool) -> Probe:
         """Of one person who is there twice, as with their own card in hand, the larger face."""
         faces = pipeline.find(portrait.image, portrait.aligned)
-        (main,) = identifier.observe(faces.main(portrait.box))
-        rivals = [] if portrait.box else identifier.observe(faces.only(subject.rivals(faces)))
+        (main,) = identifier.observe(faces.main(portrait.box), judge)
+        rivals = [] if portrait.box else identifier.observe(faces.only(subject.rivals(faces)), judge)
         if any(score < threshold for score, threshold in (compared(main, rival) for rival in rivals)):
             raise subject.several_faces(faces)
         return max([main, *rivals], key=lambda probe: probe.detection.box.area)
@@ -47,7 +47,7 @@ def verify(
     probes = []
     for which, portrait in (("a", first), ("b", second)):
         with about_picture(which):
-            probes.append(subject_of(portrait))
+            probes.append(subject_of(portrait, judge=which == "b"))  # The first is often a document.
     score, threshold = compared(*probes)
     faces = (replace(face, embedding=None, threshold=threshold) for face in identifier.identify(probes))
-    return Verification(score >= threshold, score, threshold, *faces)
+    return Verification(score >= threshold and not probes[1].verdict.refusals, score, threshold, *faces)

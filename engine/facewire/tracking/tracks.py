@@ -16,6 +16,7 @@ from facewire.common.timing import timed
 from facewire.detection.detections import Detection
 from facewire.imaging.picture import Picture
 from facewire.recognition import quality
+from facewire.recognition.gatekeeping import Evidence
 from facewire.recognition.identify import Probe
 from facewire.recognition.thresholds import MOST_ATTEMPTS
 from facewire.tracking.appearance import Appearance
@@ -29,6 +30,7 @@ _CONFIRM_MS, _CONFIRM_DOUBT_MS = 3000, 600  # Until a face is embedded again, wh
 _BETTER = 1.3  # A view of this many times the best one's quality is worth embedding.
 _CAUTION_IF_NAMED = 0.4  # A name must not linger on a face that is changing.
 _VIEWS = 5
+_LONGEST_UNWATCHED_MS = 2000  # Between two frames whose evidence is weighed together.
 _NEARNESS = 0.02  # What a face width of distance takes off a cosine, between tracks that are both alike.
 
 
@@ -52,6 +54,14 @@ class Track:
     missing: bool = False
     in_doubt: bool = False
     """Its latest view is unlike those before, so the face may be turning into another."""
+    evidence: list[Evidence] = field(default_factory=list)
+    """From the gatekeepers, for the latest frames that showed the face without a break."""
+    examined_at: int = 0
+
+    def add_evidence(self, evidence: Evidence, most: int) -> None:
+        """Of the frame in which it was last seen."""
+        earlier = self.evidence if self.seen_at - self.examined_at <= _LONGEST_UNWATCHED_MS else []
+        self.evidence, self.examined_at = [*earlier, evidence][-most:], self.seen_at
 
     def contradicts(self, view: View) -> bool:
         return any(view.contradicts(own) for own in self.views)
@@ -66,10 +76,15 @@ class Track:
         self.views = [view] if was_in_doubt and self.probe.named else [*best, view]
         self.viewed, self.attempts = self.appearance, self.attempts + 1
 
+    def replace_views(self, view: View) -> None:
+        """With one of the frame in which it was last seen."""
+        self.views, self.best_bound = [], 0
+        self.add(view, self.seen_at)
+
     def start_afresh(self, view: View) -> None:
         """Keep the id, and nothing else: the face must earn a name by itself, at the strictest threshold."""
         self.views, self.best_bound, self.probe = [], 0, Probe(self.face, view.observation)
-        self.attempts = max(self.attempts, MOST_ATTEMPTS)
+        self.attempts, self.evidence = max(self.attempts, MOST_ATTEMPTS), []
 
 
 class Association(NamedTuple):
@@ -172,6 +187,8 @@ class Tracker:
                     )
         rejoined = _best_first(pairings)
         for i, track in rejoined.items():
+            if track.missing or _distance(faces[i], track.face) >= 1:  # It may be a photo of the same person.
+                track.evidence = []
             if not any(views[i].beyond_doubt(own) for own in track.views):
                 track.start_afresh(views[i])
         return rejoined

@@ -15,6 +15,7 @@ from facewire.imaging import alignment, decoding
 from facewire.imaging.picture import Picture
 from facewire.recognition.encoder import Encoder
 from facewire.recognition.faces import FrameFaces
+from facewire.recognition.gatekeeping import Evidence
 from facewire.recognition.identify import Identifier, Probe, Searchable
 from facewire.recognition.observations import fused
 from facewire.recognition.pipeline import Pipeline
@@ -74,8 +75,13 @@ class VideoPipeline:
 
         association = self._tracker.associate(picture, found, self._clock.tick(result.timestamp))
         due = FrameFaces(self._pipeline.embedder, picture, association.due_faces, self._options.aligned)
+        evidence = (
+            identifier.gatekeepers.examine(due.only(association.faces)) if identifier.gatekeepers else []
+        )
         tracks, ended = self._tracker.update(association, self._views(identifier, due))
         self._ended += ended
+        if evidence:
+            self._judge(identifier, tracks, evidence, due)
 
         result.faces = identifier.identify([self._probe(track) for track in tracks])
         for face, track in zip(result.faces, tracks, strict=True):
@@ -83,12 +89,31 @@ class VideoPipeline:
         result.ended_tracks, self._ended = self._ended, []
         self._on_tracks(result, association.now, tracks, due)
 
+    def _judge(
+        self, identifier: Identifier, tracks: list[Track], evidence: list[Evidence], frame: FrameFaces
+    ) -> None:
+        """A track that begins to pass is embedded again, so that no name comes from a refused view."""
+        for track, latest in zip(tracks, evidence, strict=True):
+            track.add_evidence(latest, identifier.gatekeepers.memory)
+        others = [track.views[-1].observation.attributes for track in tracks]
+        verdicts = identifier.gatekeepers.weigh([track.evidence for track in tracks], others)
+        admitted = [
+            track
+            for track, verdict in zip(tracks, verdicts, strict=True)
+            if track.probe.verdict.refusals and not verdict.refusals
+        ]
+        views = self._views(identifier, frame.only([track.face for track in admitted]))
+        for track, view in zip(admitted, views, strict=True):
+            track.replace_views(view)
+        for track, verdict in zip(tracks, verdicts, strict=True):
+            track.probe.verdict = verdict
+
     def _views(self, identifier: Identifier, faces: FrameFaces) -> list[View]:
         """Tracks go by the default recognizer, whichever the request names."""
         if not faces:
             return []
         observations, default = (
-            [probe.observation for probe in identifier.observe(faces)],
+            [probe.observation for probe in identifier.observe(faces, judge=False)],
             self._pipeline.encoder(None),
         )
         vectors = (

@@ -315,7 +315,7 @@ class EnrollRequest(_message.Message):
 
     @_builtins.property
     def plugins(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Analyzers to run on the face first. One may refuse it."""
+        """Analyzers to run on the face first. One may refuse it, as "liveness" does with NOT_LIVE."""
 
     @_builtins.property
     def box(self) -> _recognition_pb2.Box:

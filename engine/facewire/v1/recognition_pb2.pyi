@@ -54,7 +54,9 @@ class AnalyzeOptions(_message.Message):
     """
     @_builtins.property
     def plugins(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The analyzers whose attributes to add."""
+        """The analyzers whose attributes to add. A face that one refuses, as "liveness" may, gets no name and no
+        candidates.
+        """
 
     def __init__(
         self,
@@ -413,7 +415,9 @@ class VerifyRequest(_message.Message):
 
     @_builtins.property
     def plugins(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The analyzers whose attributes to add to both faces."""
+        """The analyzers whose attributes to add to both faces. A gatekeeper, such as "liveness", judges only
+        the second.
+        """
 
     @_builtins.property
     def box_a(self) -> Global___Box:
@@ -465,7 +469,7 @@ class VerifyResponse(_message.Message):
     FACE_A_FIELD_NUMBER: _builtins.int
     FACE_B_FIELD_NUMBER: _builtins.int
     match: _builtins.bool
-    """Whether the score reaches the threshold."""
+    """Whether the score reaches the threshold, and no plugin refused the second face."""
     score: _builtins.float
     """The dot product of the two embeddings."""
     threshold: _builtins.float

@@ -9,11 +9,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from facewire.recognition.gatekeeping import Standing
 from facewire.settings import NAME_WAIT_SECONDS
 from facewire.types import Box, Cause, Event, EventKind, Visit
 from facewire.visits.sightings import Shot, Sighting
 
 _MIN_VISIT_SECONDS = 0.25  # A face with no name that is gone sooner is not reported.
+_MIN_REFUSED_SECONDS = 0.75  # A shorter refusal beside somebody known is taken for a poor view of them.
 
 
 @dataclass(eq=False, slots=True)
@@ -36,13 +38,30 @@ class _Visit:
     """It may be only a poor view of somebody known, so it is not reported unless it lasts."""
     score: float | None = None
     best: Shot | None = None
+    judged: Sighting | None = None
+    """The latest that the gatekeepers passed or refused. With no gatekeeper, every face passes."""
 
     @property
     def person(self) -> str | None:
         return self.seen.face.person
 
-    def offer(self, shot: Shot | None) -> None:
-        if shot and (not self.best or shot.quality > self.best.quality):
+    @property
+    def standing(self) -> Standing:
+        return self.judged.standing if self.judged else "undecided"
+
+    def admits(self, standing: Standing) -> bool:
+        """A person and a photo of them look alike, but never share a visit."""
+        return {self.standing, standing} != {"passed", "refused"}
+
+    def offer(self, sighting: Sighting, shot: Shot | None) -> None:
+        """Its picture and attributes are from frames of its own standing."""
+        if sighting.standing != "undecided":
+            self.best, self.judged = self.best if sighting.standing == self.standing else None, sighting
+        if (
+            shot
+            and sighting.standing == self.standing
+            and (not self.best or shot.quality > self.best.quality)
+        ):
             self.best = shot
 
 
@@ -87,6 +106,8 @@ class VisitBuilder:
                 visit.track, stranger = None, None if person else visit
             if person and person == face.person:
                 known = visit
+        if stranger and stranger.number and not stranger.admits(sighting.standing):
+            stranger = None
         if known and stranger and stranger.number is None:
             self._open.remove(stranger)
         visit = known or stranger or _Visit(face.box, now, date, sighting)
@@ -94,7 +115,7 @@ class VisitBuilder:
             self._open.append(visit)
         visit.seen, visit.last, visit.track, visit.missed = sighting, now, face.track_id, math.inf
         visit.left = max(visit.left, date)
-        visit.offer(sighting.shot)
+        visit.offer(sighting, sighting.shot)
         if face.person and face.candidates:
             visit.score = max(face.candidates[0].score, -math.inf if visit.score is None else visit.score)
         if face.person and visit is stranger and visit.number:
@@ -107,20 +128,26 @@ class VisitBuilder:
     def _resumed(self, new: _Visit) -> _Visit | None:
         """Join a face with no name to the visit of a missing stranger whom it resembles."""
         strangers = [] if new.person else [old for old in self._missing_before(new) if not old.person]
+        strangers = [old for old in strangers if old.admits(new.standing)]
         old = max(strangers, key=lambda old: old.seen.look.lead(new.seen.look), default=None)
         if old is None or old.seen.look.lead(new.seen.look) < 0:
             return None
         old.seen, old.last, old.track, old.missed = new.seen, new.last, new.track, new.missed
         old.left = max(old.left, new.left)
-        old.offer(new.best)
+        old.offer(new.judged or new.seen, new.best)
         self._open.remove(new)
         return old
 
     def _settled(self, visit: _Visit) -> bool:
-        """A face with no name also waits while it may be somebody known who has just gone missing."""
+        """A face with no name also waits while it may be somebody known who has just gone missing.
+
+        One that is refused does not wait, since it may be a photo of them.
+        """
         return bool(visit.person) or (
             visit.last - visit.first >= NAME_WAIT_SECONDS
-            and not any(other.person for other in self._missing_before(visit))
+            and (
+                visit.standing == "refused" or not any(other.person for other in self._missing_before(visit))
+            )
         )
 
     def _arrive(self, visit: _Visit) -> None:
@@ -129,7 +156,9 @@ class VisitBuilder:
 
     def _close(self, visit: _Visit, cause: Cause) -> None:
         self._open.remove(visit)
-        if visit.number is None and visit.missed - visit.first >= _MIN_VISIT_SECONDS and not visit.doubtful:
+        length = visit.missed - visit.first
+        evident = not visit.doubtful or (visit.standing == "refused" and length >= _MIN_REFUSED_SECONDS)
+        if visit.number is None and length >= _MIN_VISIT_SECONDS and evident:
             self._arrive(visit)
         if visit.number:
             self._emit("left", visit, visit.left, visit.seen.face.box, cause)
@@ -152,5 +181,5 @@ class VisitBuilder:
 
     def _public(self, visit: _Visit, ongoing: bool) -> Visit:
         arrived, left = (datetime.fromtimestamp(date, UTC) for date in (visit.arrived, visit.left))
-        said = dict(visit.seen.face.attributes)
+        said = dict((visit.judged or visit.seen).face.attributes)
         return Visit(visit.id, self._source, visit.person, None, arrived, left, visit.score, said, ongoing)

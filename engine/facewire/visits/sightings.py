@@ -11,6 +11,7 @@ import numpy as np
 
 from facewire.recognition import thresholds
 from facewire.recognition.encoder import Encoder
+from facewire.recognition.gatekeeping import Standing
 from facewire.recognition.observations import mean_face
 from facewire.store.records import Crop
 from facewire.tracking.views import View
@@ -59,3 +60,4 @@ class Sighting(NamedTuple):
     face: Face
     look: Look
     shot: Shot | None
+    standing: Standing

@@ -95,9 +95,9 @@ class StreamVisits:
         return self._recording.flush() if self._recording else None
 
     def _sighting(self, face: Face, track: Track, embedded: FrameFaces) -> Sighting:
-        """A track that has lost its name, or started afresh, may be another person's, and keeps no shot."""
-        before = self._tracks.get(track.id)
-        if before and before.face.person not in (None, face.person):
+        """A track that has lost its name or standing, or started afresh, may be another: it keeps no shot."""
+        before, standing = self._tracks.get(track.id), track.probe.verdict.standing
+        if before and (before.face.person not in (None, face.person) or before.standing != standing):
             before = None
         if before and before.look.views is track.views:
             look, shot = before.look, before.shot
@@ -106,7 +106,7 @@ class StreamVisits:
             shot = before.shot if before and len(track.views) > 1 else None
             if self._recording and not (shot and shot.quality >= view.weight):
                 shot = Shot(enrolment.to_crop(embedded.only([track.face])), view.vector, view.weight)
-        self._tracks[track.id] = sighting = Sighting(face, look, shot)
+        self._tracks[track.id] = sighting = Sighting(face, look, shot, standing)
         return sighting
 
     def _report(self, event: Event, shot: Shot | None) -> None:
