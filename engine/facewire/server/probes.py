@@ -39,8 +39,10 @@ def listening(address: str, probes: Mapping[str, Callable[[], bool]]) -> Iterato
         await listener.stop(None)
 
     listener = Listener(address, app, ws="none")
-    threading.Thread(target=lambda: asyncio.run(serve()), name="facewire-monitor", daemon=True).start()
+    thread = threading.Thread(target=lambda: asyncio.run(serve()), name="facewire-monitor", daemon=True)
+    thread.start()
     try:
         yield listener.address
     finally:
         stop.set_result(None)
+        thread.join(1)  # No longer, since a probe may be waiting for this very thread.
