@@ -39,6 +39,9 @@ def models(request, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("FACEWIRE_") and name != "FACEWIRE_DATA"]:
             patch.delenv(name)
+        # Tests also call their servers through other libraries' clients, which would use any proxy.
+        exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        patch.setenv("no_proxy", ",".join(filter(None, ["127.0.0.1", "localhost", exempt])))
         patch.setenv("FACEWIRE_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("FACEWIRE_CACHE", str(tmp_path_factory.mktemp("cache")))
         if standard:

@@ -14,7 +14,7 @@ import grpc
 
 from facewire import settings
 from facewire.api import Api, Frames, Results
-from facewire.common import checks
+from facewire.common import checks, proxies
 from facewire.errors import FacewireError, Reason
 from facewire.rpc import conversion, status
 from facewire.rpc.flow_control import LiveSendWindow, SendWindow
@@ -53,6 +53,7 @@ class Client(Api):
 
     `tls` is True to trust the system's certificate authorities, or the path of a PEM file of others.
     `timeout` limits each call, but not a stream, to that many seconds.
+    It follows `https_proxy` and `no_proxy`, except to this machine.
     """
 
     def __init__(
@@ -67,11 +68,12 @@ class Client(Api):
         self._timeout = checks.timeout(timeout)
         self._metadata = (("authorization", f"Bearer {checks.api_key(api_key)}"),) if api_key else ()
         self._closed = False
+        options = [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", not proxies.is_local(address))]
         if tls:
             credentials = grpc.ssl_channel_credentials(None if tls is True else _authorities(tls))
-            self._channel = grpc.secure_channel(address, credentials, _CHANNEL_OPTIONS)
+            self._channel = grpc.secure_channel(address, credentials, options)
         else:
-            self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
+            self._channel = grpc.insecure_channel(address, options)
         self._recognition: Any = recognition_pb2_grpc.RecognitionServiceStub(self._channel)
         self._gallery: Any = gallery_pb2_grpc.GalleryServiceStub(self._channel)
         self._visits: Any = visits_pb2_grpc.VisitServiceStub(self._channel)

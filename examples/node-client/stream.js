@@ -34,7 +34,9 @@ function connect(address) {
   const credentials = authorities
     ? grpc.credentials.createSsl(authorities === "system" ? null : readFileSync(authorities))
     : grpc.credentials.createInsecure();
-  return new RecognitionService(address, credentials);
+  // To a proxy, this machine's address would mean the proxy's own.
+  const local = /^(localhost|127(\.\d+){3}|\[::1\]):/i.test(address);
+  return new RecognitionService(address, credentials, { "grpc.enable_http_proxy": local ? 0 : 1 });
 }
 
 function complain(message) {

@@ -15,6 +15,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from facewire import Client, testing
 from support import BLANK, COLLINS, HOPPER, ROOT, opened, run, saved, side_by_side
+from support.services import proxy
 
 EXAMPLE = ROOT / "examples/facewire-quality"
 LEFTOVERS = shutil.ignore_patterns("node_modules", "__pycache__", ".*_cache", ".venv", "dist")
@@ -141,6 +142,13 @@ def test_node_reports_a_refused_call_without_waiting_for_input(node, arguments, 
     with node(*arguments, key=key) as process:
         assert process.wait(timeout=60) == 2
         assert message in process.stderr.read()
+
+
+@pytest.mark.examples
+def test_node_sends_no_local_call_to_a_proxy(node):
+    with proxy.in_use() as asked, node(HOPPER) as process:
+        assert json.loads(process.communicate(timeout=60)[0])["faces"]
+    assert not asked
 
 
 @pytest.mark.examples

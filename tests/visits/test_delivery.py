@@ -17,7 +17,7 @@ from facewire.visits.delivery import Delivery
 from facewire.visits.mqtt import Mqtt
 from facewire.visits.webhook import Webhook
 from support import COLLINS, HOPPER, certificate, fails
-from support.services import free_port, mqtt, until, webhook
+from support.services import free_port, mqtt, proxy, until, webhook
 from support.synthetic_video import scene
 
 ODD = 'Zoë "{{ 6 * 7 }}" a/b+#\'\\'
@@ -238,3 +238,11 @@ def test_a_broker_with_tls_a_wrong_password_and_forbidden_topics(door, tmp_path,
         door.passes("hopper", "door")
         door.sent(2)
         assert door.outcomes[-4:] == ["refused", "refused", "sent", "sent"]
+
+
+def test_a_webhook_goes_to_no_proxy(door):
+    with proxy.in_use() as asked, webhook.receiver() as receiver:
+        door.post(receiver.url)
+        door.passes("hopper")
+        door.sent(2)
+    assert not asked

@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from facewire.common import checks
+from facewire.common import checks, proxies
 
 _NAMED = re.compile(r"([^=:/\\@?]+)=(.+)", re.DOTALL)
 _URL = re.compile(r"([a-z][a-z0-9+]*)://", re.IGNORECASE)
@@ -74,7 +74,9 @@ def _source(text: str) -> Source:
         path = url2pathname(text.removeprefix("file://"))
         return _file(path, Path(path).stem)
     if url := _URL.match(text):
-        return Source(_host(text) or "camera", url[0].lower() + text[url.end() :], True)
+        name = _host(text) or "camera"
+        proxies.exempt(text)  # Now, because changing a variable is not safe once FFmpeg's threads run.
+        return Source(name, url[0].lower() + text[url.end() :], True)
     # There is no such file, so this may be a mistyped URL.
     return _file(text, "source" if _MAYBE_LOGIN.search(text) else Path(text).name)
 

@@ -10,13 +10,14 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
-from facewire.common import files
+from facewire.common import files, proxies
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +57,21 @@ def download(model: Pinned, path: Path) -> None:
 
 
 def _download(model: Pinned, path: Path) -> None:
-    from huggingface_hub import constants, get_session, hf_hub_url
+    from huggingface_hub import get_session, hf_hub_url
 
-    session, url = get_session(), hf_hub_url(model.repository, model.file, revision=model.revision)
+    shared, url = get_session(), hf_hub_url(model.repository, model.file, revision=model.revision)
+    direct = {f"all://{urlsplit(url).netloc.rpartition('@')[2]}": None}
+    with (
+        type(shared)(mounts=direct, event_hooks=shared.event_hooks)
+        if proxies.is_local(url)
+        else nullcontext(shared)
+    ) as session:
+        _fetch(session, url, model, path)
+
+
+def _fetch(session: Any, url: str, model: Pinned, path: Path) -> None:
+    from huggingface_hub import constants
+
     request = session.build_request("GET", url, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT)
     send = partial(session.send, request, stream=True, follow_redirects=True)
     with files.atomic_path(path) as draft, closing(_within(constants.HF_HUB_ETAG_TIMEOUT, send)) as answer:
