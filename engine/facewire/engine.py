@@ -145,7 +145,7 @@ class Engine(Api):
 
     @property
     def store(self) -> Store:
-        return self._part("store", lambda: Store(self._open_store()))
+        return self._part("store", self._new_store)
 
     @property
     def pipeline(self) -> Pipeline:
@@ -170,6 +170,11 @@ class Engine(Api):
             "history",
             lambda: History(self.store, lambda: self.pipeline, self._feed, self._keep_days, self._refresh),
         )
+
+    def _new_store(self) -> Store:
+        database = self._open_store()
+        database.blocking = self.workers.blocking
+        return Store(database)
 
     def _new_gallery(self) -> Gallery:
         reindexer = reindexing.Reindexer(

@@ -182,6 +182,60 @@ def test_changes_that_wait_for_an_import_hold_up_no_search(shared):
 
 
 @pytest.mark.slow
+@contextmanager
+def reading(store):
+    """Keep a snapshot, as a large export does while its pipe is stalled."""
+    with closing(sqlite3.connect(store)) as db:
+        db.execute("BEGIN")
+        db.execute("SELECT count(*) FROM people").fetchall()
+        yield
+
+
+def test_forgets_that_wait_for_a_reader_hold_up_no_enrolment(shared):
+    store, _, client = shared
+    names = [f"{SECRET}{number}" for number in range(4)]
+    enrol(client, names, "read")
+    with ThreadPoolExecutor(4) as pool, reading(store):
+        forgets = [pool.submit(client.forget, "read", name) for name in names]
+        until(lambda: not client.people("read"))
+        client.enroll("read", "later", noise(9), aligned=True)
+        assert not any(forget.done() for forget in forgets)
+    assert [forget.exception() for forget in forgets] == [None] * 4
+    assert not holding(SECRET, store.parent)
+
+
+def test_a_forget_that_gave_up_waiting_is_finished_when_the_reader_is(store, monkeypatch):
+    monkeypatch.setattr("facewire.store.sqlite._TIMEOUT", 0.1)
+    with Engine(store) as engine:
+        enrol(engine, [SECRET])
+        with reading(store), fails("STORE_FAILED", "not yet overwritten"):
+            engine.forget("c", SECRET)
+        until(lambda: not store.with_name(f"{store.name}-wal").stat().st_size)
+        assert not holding(SECRET, store.parent)
+
+
+def test_a_stalled_pipe_keeps_nobody_from_the_store(shared):
+    store, _, client = shared
+    client.create_collection("piped")
+    for seed in range(20):  # More than a pipe holds.
+        client.enroll("piped", f"{SECRET}{seed}", noise(seed, 112), aligned=True)
+    program = [sys.executable, "-m", "facewire"]
+    export = [*program, "export", "-", "--collection", "piped", "--store", store]
+    with subprocess.Popen(export, stdout=subprocess.PIPE) as exporting:
+        exported = exporting.stdout.read(100)
+        client.delete_collection("piped")
+        assert not holding(SECRET, store.parent)
+        assert exporting.poll() is None
+        exported += exporting.stdout.read()
+    with subprocess.Popen([*program, "import", "-", "--store", store], stdin=subprocess.PIPE) as loading:
+        loading.stdin.write(exported[:-100])
+        loading.stdin.flush()
+        enrol(client, "a", "meanwhile")
+        loading.communicate(exported[-100:])
+    assert len(client.people("piped")) == 20
+    client.delete_collection("piped")
+
+
 def test_a_read_only_home_stops_only_the_gallery_and_says_what_to_do(tmp_path):
     cache = shutil.copytree(Environment.read().cache, tmp_path / "cache")
     shutil.rmtree(cache / "reference")

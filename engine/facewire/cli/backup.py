@@ -8,6 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, cast
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from facewire.store.records import Record
 
 _STDIO = Path("-")
+_READ_AHEAD = 8000  # Records.
 
 Only = Annotated[
     list[str] | None,
@@ -53,7 +55,7 @@ def export(
         nullcontext(sys.stdout.buffer) if file == _STDIO else _export_file(file, selected) as target,
         closing(transfer.dump(database, only, visits)) as records,
     ):
-        export_format.write(selected.filter(records), target, visits)
+        export_format.write(selected.filter(_ahead(records, file)), target, visits)
         target.flush()
     if file != _STDIO:
         selected.report("Exported", as_json)
@@ -72,8 +74,14 @@ def import_(
     with nullcontext(sys.stdin.buffer) if file == _STDIO else file.open("rb") as source:
         records = export_format.read(source)
         with closing(location.open()) as database:
-            transfer.load(database, selected.filter(records))
+            transfer.load(database, selected.filter(_ahead(records, file)))
     selected.report("Imported", as_json)
+
+
+def _ahead(records: Iterable[Record], file: Path) -> Iterable[Record]:
+    """A pipe may stall. A gallery that is small enough to read first then keeps nobody from the store."""
+    rest = iter(records)
+    return chain(list(islice(rest, _READ_AHEAD if file == _STDIO else 0)), rest)
 
 
 class _CollectionFilter:

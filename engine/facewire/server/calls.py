@@ -6,6 +6,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import ParamSpec, TypeVar
@@ -22,6 +23,8 @@ from facewire.server.operations import Operation
 P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
+
+_writes = ContextVar("writes", default=False)
 
 
 @dataclass
@@ -54,9 +57,13 @@ class Calls:
         """The request is received only if there is room. `announced` is the size that its caller gave."""
         data = await self._load.read(receive, announced)
         with self._load.call(len(data)), metrics.CALL_SECONDS.labels(operation.name).time():
-            call = partial(respond, parse(data))
+            request = parse(data)
             del data
-            return await (self._load.write(call) if operation.writes else call())
+            token = _writes.set(operation.writes)
+            try:
+                return await respond(request)
+            finally:
+                _writes.reset(token)
 
     @contextmanager
     def recorded(self, operation: Operation, peer: Callable[[], str]) -> Iterator[Outcome]:
@@ -72,9 +79,10 @@ class Calls:
 async def on_worker(engine: Engine, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """A call waits for its collection or its plugin here, where it holds no thread and can be cancelled."""
     attempt = partial(waiting.attempt, waiting.now(), partial(call, *args, **kwargs))
+    lane = engine.workers.changes if _writes.get() else engine.workers
     while True:
         try:
-            return await asyncio.wrap_future(engine.workers.submit(attempt))
+            return await asyncio.wrap_future(lane.submit(attempt))
         except waiting.Deferred as deferred:
             until, long = deferred.until, deferred.long
         if long:

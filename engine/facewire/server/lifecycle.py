@@ -47,7 +47,7 @@ class Server:
         self.engine = engine
         self.access = access
         self.config = config
-        self.load = Load(config.limits, engine.workers.count)
+        self.load = Load(config.limits)
         self.calls = Calls(self.load)
         self.health = Health(engine)
 

@@ -8,15 +8,12 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeVar
 
 from facewire import settings
 from facewire.common import checks
 from facewire.errors import FacewireError, Reason
 from facewire.server.streams import Stream
 from facewire.server.unread import Unread
-
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +46,7 @@ class Limits:
 class Load:
     """What is in flight. Only the event loop changes it."""
 
-    def __init__(self, limits: Limits, workers: int) -> None:
+    def __init__(self, limits: Limits) -> None:
         self.calls = 0
         self.waiting_calls = 0
         self.streams: list[Stream] = []  # The oldest first.
@@ -57,7 +54,6 @@ class Load:
         self._limits = limits
         self._bytes = 0
         self._waiting_bytes = 0
-        self._write_slots = asyncio.Semaphore(workers * 3 // 4)
         self._stopping = False
 
     async def read(self, receive: Callable[[], Awaitable[object]], announced: int | None = None) -> bytes:
@@ -123,13 +119,6 @@ class Load:
             if stream in self.streams:
                 self.streams.remove(stream)
 
-    async def write(self, call: Callable[[], Awaitable[T]]) -> T:
-        """Changes to the gallery may wait long for another program, so they never get all the workers."""
-        await self._write_slots.acquire()
-        running = asyncio.ensure_future(call())
-        running.add_done_callback(self._written)
-        return await asyncio.shield(running)  # Its worker stays taken even if the caller gives up.
-
     def stop(self) -> None:
         self._stopping = True
         for stream in self.streams:
@@ -150,11 +139,6 @@ class Load:
             if behind >= 0.9 * _SAMPLES and len(live) > 1:
                 log.warning("Behind with %d live streams, so one is ended for another replica", len(live))
                 live[-1].dismiss("This replica is behind, and another may have room.")
-
-    def _written(self, running: asyncio.Future[Any]) -> None:
-        self._write_slots.release()
-        if not running.cancelled():
-            running.exception()  # If the caller has gone, asyncio would log it.
 
     def _check_room(self, size: int) -> None:
         if self.calls >= self._limits.calls:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
 Row: TypeAlias = tuple[Any, ...]
@@ -35,6 +35,9 @@ class Transaction(ABC):
 class Database(ABC):
     """Any thread may call it. It raises only `FacewireError`. A `long_running` transaction has no timeout."""
 
+    blocking: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Entered around a long wait that holds no lock. An engine then gives the worker to other calls."""
+
     @abstractmethod
     def query(self, query: str, *values: object) -> list[Row]:
         """One small query by itself, in one round trip."""
@@ -53,6 +56,10 @@ class Database(ABC):
     @abstractmethod
     def erase_deleted(self) -> None:
         """Overwrite what is left of deleted rows, as far as the database lets a client."""
+
+    def erase_soon(self) -> None:
+        """The same, for when nobody needs to know that it is done. It waits for no other program."""
+        self.erase_deleted()
 
     @abstractmethod
     def ready(self) -> bool: ...

@@ -18,6 +18,8 @@ from facewire.store.database import Database, Row, Transaction
 
 MEMORY = ":memory:"
 _TIMEOUT = 30  # Seconds to wait for another process.
+_TRY_SECONDS = 0.05  # For one try at emptying the journal, during which nobody can write.
+_FIRST_PAUSE, _LAST_PAUSE, _BACKGROUND_PAUSE = 0.005, 0.5, 1
 _APPLICATION_ID = int.from_bytes(b"face")
 _TYPES = {
     "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
@@ -63,6 +65,7 @@ class SqliteDatabase(Database):
 
     def __init__(self, location: str, create: bool) -> None:
         self._location = location
+        self._closed, self._erasing_later = threading.Event(), threading.Lock()
         with self._translated_errors():
             if location == MEMORY:
                 self._writer = self._reader = self._lookup = _connect(location), threading.Lock()
@@ -81,7 +84,9 @@ class SqliteDatabase(Database):
                 with FileLock(f"{path}-lock", timeout=_TIMEOUT, mode=0o600):
                     self._writer[0].execute("PRAGMA journal_mode = WAL")
             self._migrate()
-            _finish_erasing(self._writer[0])
+            # A process may have died before it overwrote. On a full disk the gallery can still be searched.
+            with suppress(sqlite3.OperationalError):
+                _empty_journal(self._writer[0], 0)
             self._reader = _connect(path), threading.Lock()
             self._lookup = _connect(path), threading.Lock()
 
@@ -116,23 +121,50 @@ class SqliteDatabase(Database):
         return self._transaction(*self._writer, "BEGIN IMMEDIATE")
 
     def erase_deleted(self) -> None:
-        """Deleted rows are overwritten in the file, but the journal keeps their old pages until emptied."""
+        """Deleted rows are overwritten in the file, but the journal keeps their old pages until emptied.
+
+        That needs every reader to finish. Other changes go on meanwhile, so it tries briefly and often.
+        """
+        deadline, pause = time.monotonic() + _TIMEOUT, _FIRST_PAUSE
+        try:
+            with self._translated_errors("The change is made, but what it removed is not yet overwritten. "):
+                if self._empty_journal():
+                    return
+                with self.blocking():
+                    while not self._empty_journal():
+                        if time.monotonic() > deadline or self._closed.wait(pause):
+                            raise sqlite3.OperationalError("another program is still reading it")
+                        pause = min(2 * pause, _LAST_PAUSE)
+        except FacewireError:
+            self._erase_in_background()
+            raise
+
+    def erase_soon(self) -> None:
+        with suppress(sqlite3.Error):
+            if self._empty_journal():
+                return
+        self._erase_in_background()
+
+    def _empty_journal(self) -> bool:
         db, lock = self._writer
-        with (
-            lock,
-            self._translated_errors("The change is made, but what it removed is not yet overwritten. "),
-        ):
-            deadline = time.monotonic() + _TIMEOUT
-            # SQLite waits for readers, but not for another process that is emptying the journal too.
-            while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                if time.monotonic() > deadline:
-                    raise sqlite3.OperationalError("another program is still reading it")
-                time.sleep(0.005)
+        with lock:
+            return _empty_journal(db, _TRY_SECONDS)
+
+    def _erase_in_background(self) -> None:
+        def keep_trying() -> None:
+            self._closed.wait(_BACKGROUND_PAUSE)
+            self._erasing_later.release()
+            if not self._closed.is_set():
+                self.erase_soon()
+
+        if self._erasing_later.acquire(blocking=False):
+            threading.Thread(target=keep_trying, name="facewire-erase", daemon=True).start()
 
     def ready(self) -> bool:
         return True
 
     def close(self) -> None:
+        self._closed.set()
         for db, lock in (self._lookup, self._reader, self._writer):
             with lock:
                 db.close()
@@ -158,12 +190,13 @@ def _advice(error: Exception) -> str:
     return _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "")
 
 
-def _finish_erasing(db: sqlite3.Connection) -> None:
-    """A process may have died between deleting and overwriting. This waits for nobody, and may do nothing."""
-    db.execute("PRAGMA busy_timeout = 0")
-    with suppress(sqlite3.OperationalError):  # On a full disk the gallery can still be searched.
-        db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
-    db.execute(f"PRAGMA busy_timeout = {_TIMEOUT * 1000}")
+def _empty_journal(db: sqlite3.Connection, seconds: float) -> bool:
+    """False if somebody else still used the file after that time."""
+    db.execute(f"PRAGMA busy_timeout = {round(seconds * 1000)}")
+    try:
+        return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {round(_TIMEOUT * 1000)}")
 
 
 def _pending(db: sqlite3.Connection) -> list[str]:

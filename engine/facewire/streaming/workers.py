@@ -40,7 +40,8 @@ _Turn = tuple[Lane, Future[Any], Callable[[], Any]]
 class Workers(Executor):
     """Runs `count` jobs at a time. A job inside `blocking()` gives up its slot.
 
-    Queuing is fair: the next job is from the lane that has used the least time. Unary calls share one lane.
+    Queuing is fair: the next job is from the lane that has used the least time. Unary calls share one lane,
+    but for `changes` to the gallery. Those may wait long for another program, so they never get every slot.
     """
 
     def __init__(self, count: int) -> None:
@@ -48,6 +49,7 @@ class Workers(Executor):
         self._local = threading.local()
         self._threads = ThreadPoolExecutor(count + _MAX_BLOCKED, "facewire")
         self._calls = Lane(self, count)
+        self.changes = Lane(self, max(count * 3 // 4, 1))
         self._waiting: set[Lane] = set()
         self._virtual_time = 0.0  # What the last lane served had spent. An idle lane earns no credit.
         self._lock = threading.Lock()
@@ -69,9 +71,9 @@ class Workers(Executor):
             self._fill_slot()
 
     def queued(self) -> int:
-        """How many jobs wait for a worker."""
+        """How many jobs wait for a worker. Changes do not count, since they mostly wait for each other."""
         with self._lock:
-            return sum(len(lane.jobs) for lane in self._waiting)
+            return sum(len(lane.jobs) for lane in self._waiting if lane is not self.changes)
 
     def stalled(self) -> float:
         """The seconds since a job last started, if others are waiting for a worker."""
@@ -87,7 +89,7 @@ class Workers(Executor):
             return
         with self._lock:
             if self._blocked == _MAX_BLOCKED:
-                raise FacewireError(Reason.UNAVAILABLE, "Too many searches are waiting for a fit. Try again.")
+                raise FacewireError(Reason.UNAVAILABLE, "Too many calls are waiting. Try again.")
             self._blocked, self._free_slots = self._blocked + 1, self._free_slots + 1
             lane.free_slots += 1
             self._fill_slot()

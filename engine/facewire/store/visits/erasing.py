@@ -57,5 +57,5 @@ def sweep(database: Database) -> bool:
             key = rows.collection_key(db, name)
             query = "SELECT key, visitor FROM visits WHERE expires <= ? AND collection + 0 = ? LIMIT ?"
             delete(db, key, db.rows(query, now, key, _PER_TRANSACTION))
-        database.erase_deleted()
+        database.erase_soon()
     return bool(abandoned or expired)
