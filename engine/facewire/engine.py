@@ -241,7 +241,9 @@ class Engine(Api):
         lane = self._lane()
         if video or visits.record:
             stream = self._stream_visits(options, visits)
-            stages = VideoPipeline(self.pipeline, self._searched(options), options, stream.update).stages
+            stages = VideoPipeline(
+                self.pipeline, self._searched(options), options, stream.update, stream.pause
+            ).stages
             # A video's frames differ much in cost, so more of them must be under way to keep the cores busy.
             window = self.cores + len(stages) - 1 if live else 7 * self._breadth
             session: Session = VideoSession(stages, lane, window, live, stream, visits.final_result)

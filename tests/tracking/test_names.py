@@ -88,3 +88,13 @@ def test_with_timestamps_a_track_ends_after_a_second(api, rate, last_frame):
     frames = [scene(("hopper", 200, 150))] + [scene()] * 35
     results = api.stream((Frame(frame, 1.7e9 + i / rate) for i, frame in enumerate(frames)), video=True)
     assert [result.index for result in results if result.ended_tracks] == [last_frame]
+
+
+@pytest.mark.parametrize(
+    ("jump", "linger", "ends"), [(4, 3, False), (60, 3, True), (-60, 3, True), (60, 90, False)]
+)
+def test_a_jump_in_time_ends_even_an_unchanged_faces_track(engine, jump, linger, ends):
+    frames = [Frame(scene(("hopper", 200, 150)), 1.7e9 + time) for time in (0, 0.1, jump, jump + 0.1)]
+    results = list(engine.stream(frames, video=True, linger=linger))
+    assert [face.track_id for result in results for face in result.faces] == [1, 1, 1 + ends, 1 + ends]
+    assert [result.ended_tracks for result in results] == [[], [], [1] * ends, []]

@@ -15,6 +15,10 @@ class Clock:
         self._now = 0.0
         self._last: float | None = None
 
+    def jumps(self, timestamp: float | None, seconds: float) -> bool:
+        """Whether the next frame is more than that from the last, in either direction."""
+        return timestamp is not None and self._last is not None and abs(timestamp - self._last) > seconds
+
     def tick(self, timestamp: float | None) -> int:
         """The time of the next frame, in milliseconds. It only goes forward."""
         step = math.nan if timestamp is None or self._last is None else timestamp - self._last

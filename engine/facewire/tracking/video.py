@@ -32,10 +32,18 @@ OnTracks: TypeAlias = Callable[[FrameResult, int, list[Track], FrameFaces], None
 
 
 class VideoPipeline:
+    """Every track ends when two frames' timestamps are more than `pause` seconds apart."""
+
     def __init__(
-        self, pipeline: Pipeline, gallery: Searchable | None, options: Options, on_tracks: OnTracks
+        self,
+        pipeline: Pipeline,
+        gallery: Searchable | None,
+        options: Options,
+        on_tracks: OnTracks,
+        pause: float,
     ) -> None:
         self._on_tracks = on_tracks
+        self._pause = pause
         self._pipeline = pipeline
         self._gallery = gallery
         self._options = options
@@ -72,6 +80,8 @@ class VideoPipeline:
         identifier = Identifier(self._pipeline, self._gallery, self._options)
         if identifier.encoder is not self._encoder:  # The collection was made again, with another recognizer.
             self._encoder, self._ended = identifier.encoder, self._ended + self._tracker.end_all()
+        if self._clock.jumps(result.timestamp, self._pause):
+            self._ended += self._tracker.end_all()
 
         association = self._tracker.associate(picture, found, self._clock.tick(result.timestamp))
         due = FrameFaces(self._pipeline.embedder, picture, association.due_faces, self._options.aligned)

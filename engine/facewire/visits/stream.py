@@ -46,7 +46,7 @@ class StreamVisits:
         recording: Recording | None,
     ) -> None:
         self._builder = VisitBuilder(options.source, options.linger, self._report)
-        self._pause = max(options.linger, _PAUSE_SECONDS)
+        self.pause = max(options.linger, _PAUSE_SECONDS)
         self._encoder = encoder
         self._publish = publish
         self._recording = recording
@@ -63,7 +63,7 @@ class StreamVisits:
             if date is not None and self._recording:
                 raise checks.invalid("A recorded frame's timestamp must be in seconds since 1970.")
             date = time.time()
-        paused, self._date = abs(date - self._date) > self._pause, date
+        paused, self._date = abs(date - self._date) > self.pause, date
         if paused:
             self._tracks.clear()
         sightings = [self._sighting(*each, embedded) for each in zip(result.faces, tracks, strict=True)]
