@@ -17,7 +17,7 @@ from facewire.models.networks import QUALITY_NETWORKS
 from facewire.plugin import Network
 from facewire.plugin_host.registry import Registry
 from facewire.runtime.openvino.runtime import OpenVinoRuntime
-from facewire.runtime.triton import compatibility
+from facewire.runtime.triton import compatibility, repository
 from facewire.runtime.triton.models import models_of
 from support import ROOT, cuda_operators, fails, records, run
 from support.services import free_port
@@ -45,6 +45,17 @@ def test_the_repository_has_every_network_batched_on_a_gpu_and_running_again_rep
     (tmp_path / rows[0]["model"] / "1/model.onnx").write_bytes(b"cut off")
     again = records("models", "export-triton", tmp_path)
     assert [row for row in again if row["state"] == "written"] == rows[:1]
+
+
+def test_an_edited_configuration_is_kept_and_any_other_is_replaced(tmp_path):
+    (model,) = models_of(QUALITY_NETWORKS[0])
+    config = tmp_path / model.name / "config.pbtxt"
+    assert [repository.write(model, tmp_path, cpu) for cpu in (False, True)] == ["written"] * 2
+    ours = config.read_text()
+    config.write_text(edited := ours.replace("max_batch_size: 32", "max_batch_size: 64"))
+    assert (repository.write(model, tmp_path, True), config.read_text()) == ("kept", edited)
+    config.write_text(ours[:99])
+    assert (repository.write(model, tmp_path, True), config.read_text()) == ("written", ours)
 
 
 def test_every_network_in_the_source_tree_runs_wholly_on_the_gpu():

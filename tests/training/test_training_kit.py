@@ -12,9 +12,11 @@ from torch import nn
 
 from facewire import Reason
 from facewire.models import reference, sources
+from facewire.plugin import LEGIBILITY
 from facewire.runtime.openvino.runtime import OpenVinoRuntime
 from facewire_training import datasets
-from facewire_training.kit import losses
+from facewire_training.kit import losses, outputs
+from facewire_training.kit.card import write_card
 from facewire_training.kit.crops import Aligner
 from facewire_training.kit.export import export
 from facewire_training.kit.loop import Run, fit
@@ -107,6 +109,23 @@ def test_the_teacher_names_what_it_cannot_run():
             Teacher(onnx.parser.parse_model(f"{header} {{ y = {node} }}").SerializeToString())
     with fails(Reason.BAD_MODEL):
         Teacher(b"not a network")
+
+
+def test_only_what_a_recipe_wrote_is_replaced(tmp_path):
+    texts = dict.fromkeys(("summary", "data", "terms", "retrain"), "")
+    network, card = tmp_path / "net.onnx", tmp_path / "net.md"
+    writers = {
+        network: lambda: outputs.write(network, b"new", outputs.is_network),
+        card: lambda: write_card(network, **texts, settings={}, results={}),
+    }
+    for path, write in writers.items():
+        path.write_text("# My own")
+        with fails("ALREADY_EXISTS", path.name):
+            write()
+        assert path.read_text() == "# My own"
+        path.write_bytes(LEGIBILITY.path.with_suffix(path.suffix).read_bytes())
+        write()
+        assert path.read_bytes() != LEGIBILITY.path.with_suffix(path.suffix).read_bytes()
 
 
 def test_an_export_that_differs_from_pytorch_is_not_written(tmp_path):

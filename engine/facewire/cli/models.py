@@ -112,10 +112,7 @@ def _calibration_row(recognizer: RecognizerPlugin, embedder: Embedder) -> dict[s
 def _table_at(path: Path | None) -> Calibration | None:
     from facewire.recognition.calibration import Calibration
 
-    try:
-        return Calibration.load(path) if path else None
-    except FacewireError:
-        return None
+    return Calibration.load(path) if path and Calibration.is_at(path) else None
 
 
 def _check_not_worse(people: int, pictures: int, replaced: Path | None) -> None:
@@ -225,8 +222,7 @@ def export_triton(
             continue
         try:
             for model in models_of(network):
-                written = repository.write(model, folder, cpu)
-                rows.append((network.name, model.name, "written" if written else "unchanged"))
+                rows.append((network.name, model.name, repository.write(model, folder, cpu)))
         except FacewireError as error:
             output.complain(error)
             rows.append((network.name, None, "failed"))

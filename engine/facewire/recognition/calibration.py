@@ -81,6 +81,13 @@ class Calibration:
         before, last = np.arctanh(self.measured(rates) / ceiling).tolist()
         return ceiling, last, (last - before) / math.log(rates[0] / rates[1])
 
+    @classmethod
+    def is_at(cls, path: Path) -> bool:
+        try:
+            return bool(cls.load(path))
+        except FacewireError:
+            return False
+
     def save(self, path: Path) -> None:
         files.write_atomic(path, json.dumps(asdict(self)).encode() + b"\n")
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from facewire.common import files
+from facewire_training.kit import outputs
 
 
 def write_card(
@@ -29,7 +30,7 @@ def write_card(
         *(("## Results", _table("Measure", results)) if results else ()),
         *("## Retraining", f"```sh\n{retrain}\nfacewire serve --weights DIR\n```"),
     ]
-    files.write_atomic(network.with_suffix(".md"), ("\n\n".join(sections) + "\n").encode())
+    outputs.write(network.with_suffix(".md"), ("\n\n".join(sections) + "\n").encode(), outputs.is_card)
 
 
 def _table(heading: str, rows: Mapping[str, object]) -> str:

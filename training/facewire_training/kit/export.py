@@ -13,10 +13,10 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from facewire import FacewireError, Reason
-from facewire.common import files
 from facewire.plugin import Network
 from facewire.runtime.openvino.runtime import OpenVinoRuntime
 from facewire.types import Array
+from facewire_training.kit import outputs
 
 TOLERANCE = 1e-3
 """How far an output may stray from PyTorch's, as a share of that output's largest value."""
@@ -42,15 +42,15 @@ def export(
     data = convert(network.eval(), batch, half, any_size)
     tolerance = HALF_TOLERANCE if half else TOLERANCE
     with torch.no_grad():
-        outputs = network(batch)
-    expected = [outputs] if isinstance(outputs, Tensor) else outputs
+        answer = network(batch)
+    expected = [answer] if isinstance(answer, Tensor) else answer
     actual = OpenVinoRuntime(1).run(Network(path.stem, path, lambda _: data), samples)
     for ours, theirs in zip((each.double().numpy() for each in expected), actual, strict=True):
         if ours.shape != theirs.shape or not np.abs(ours - theirs).max() <= tolerance * np.abs(ours).max():
             raise FacewireError(
                 Reason.BAD_MODEL, f"{path.name} would not give PyTorch's answers, so it was not written."
             )
-    files.write_atomic(path, data)
+    outputs.write(path, data, outputs.is_network)
 
 
 def convert(network: nn.Module, batch: Tensor, half: bool = False, any_size: bool = False) -> bytes:
@@ -60,7 +60,7 @@ def convert(network: nn.Module, batch: Tensor, half: bool = False, any_size: boo
         program = torch.onnx.export(
             network,
             (torch.cat([batch[:1], batch[-1:]]),),  # An axis of length one would be fixed.
-            input_names=["pixels"],
+            input_names=[outputs.INPUT],
             dynamic_shapes=[{0: "batch"}],
             opset_version=18,
             dynamo=True,

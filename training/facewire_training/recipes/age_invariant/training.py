@@ -14,7 +14,7 @@ from facewire import FacewireError, Reason
 from facewire.recognition import calibration
 from facewire.types import Array
 from facewire_age import paper
-from facewire_training.kit import options
+from facewire_training.kit import options, outputs
 from facewire_training.kit.card import write_card
 from facewire_training.kit.export import export
 from facewire_training.kit.loop import Run, fit
@@ -58,7 +58,7 @@ def learn(
     export(cca, features[left_out[:4], 0], out / paper.CCA.path.name)
     vectors = paper.for_dot_product(_whole_features(network, album, left_out) - age_terms[left_out, 0])
     table = calibration.measure(vectors, album.people[left_out])
-    table.save(out / f"{paper.DcalbpSiamese.name}.calibration.json")
+    table.save(outputs.replaceable(out / f"{paper.DcalbpSiamese.name}.calibration.json", table.is_at))
     correlation = np.corrcoef(features[left_out, 0] @ weights, album.ages[left_out])[0, 1]
     results = {
         "people_left_out": table.people,

@@ -15,7 +15,7 @@ from facewire.imaging.alignment import to_rgb
 from facewire.models.sources import OWN_EMBEDDER
 from facewire.terminal import output
 from facewire_training import datasets
-from facewire_training.kit import checkpoint, options
+from facewire_training.kit import checkpoint, options, outputs
 from facewire_training.kit.card import write_card
 from facewire_training.kit.export import export
 from facewire_training.kit.loop import Run, fit
@@ -85,7 +85,8 @@ def train(
     unseen = sorted(
         {picture.label for picture, kept in zip(pictures, is_held_out(people), strict=True) if kept}
     )
-    files.write_atomic(out / "held-out.txt", "".join(f"{person}\n" for person in unseen).encode())
+    listed = "".join(f"{person}\n" for person in unseen).encode()
+    outputs.write(out / "held-out.txt", listed, lambda _: outputs.is_card(path.with_suffix(".md")))
     validated = held_out[:_MOST_VALIDATED]
     results = validate(recipe.network, training.faces(validated), people[validated])
     write_card(
