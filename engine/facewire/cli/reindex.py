@@ -27,6 +27,7 @@ from facewire.terminal.options import (
 
 
 def reindex(
+    context: typer.Context,
     collections: Annotated[
         list[str] | None, typer.Argument(metavar="[COLLECTION]...", help="Default: all.")
     ] = None,
@@ -48,7 +49,6 @@ def reindex(
     plugins that the server will have.
     """
     from facewire.common.process import dedicate_to_engine
-    from facewire.plugin_host import selection
 
     dedicate_to_engine()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -56,13 +56,7 @@ def reindex(
     engine = facewire.Engine(
         store,
         models,
-        weights=weights,
-        restorers=restorers or None,
-        only_plugins=only_plugins or None,
-        skip_plugins=skip_plugins or None,
-        plugin_settings=selection.parse(plugin_settings or ()),
-        triton=triton,
-        cores=cores,
+        **serve_options.for_engine(context),
         preload=False,
         create_store=False,
     )

@@ -74,7 +74,6 @@ def serve(
     import asyncio
 
     from facewire.common.process import dedicate_to_engine
-    from facewire.plugin_host import selection
     from facewire.rpc import conversion
     from facewire.server import lifecycle, logs
     from facewire.server.access import Access
@@ -106,13 +105,7 @@ def serve(
         facewire.Engine(
             store,
             models,
-            weights=weights,
-            restorers=restorers or None,
-            only_plugins=only_plugins or None,
-            skip_plugins=skip_plugins or None,
-            plugin_settings=selection.parse(plugin_settings or ()),
-            triton=triton,
-            cores=cores,
+            **serve_options.for_engine(context),
             fallback=access.local,
             record=given.record,
             keep_days=given.keep_days,

@@ -16,6 +16,18 @@ def _option(name: str, help: str, metavar: str | None = None, default: object = 
     return typer.Option(f"--{name}", metavar=metavar, help=f"{help} Default: {variable}{fallback}.")
 
 
+def for_engine(context: typer.Context) -> dict[str, Any]:
+    """The arguments of `Engine` that decide what it computes, and where. `reindex` takes them too."""
+    from facewire.plugin_host import selection
+
+    given = context.params
+    return {
+        **{name: given[name] for name in ("weights", "triton", "cores")},
+        **{name: given[name] or None for name in ("restorers", "only_plugins", "skip_plugins")},
+        "plugin_settings": selection.parse(given["plugin_settings"] or ()),
+    }
+
+
 Listen = Annotated[
     str | None, _option("listen", "Port 0 picks a free one.", "HOST:PORT", settings.DEFAULT_ADDRESS)
 ]
