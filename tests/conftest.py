@@ -7,6 +7,7 @@ import pytest
 
 import facewire
 from facewire import testing
+from facewire.common import proxies
 from facewire.models import reference
 from support import ROOT, standard_models
 from support.http_client import HttpClient
@@ -16,6 +17,9 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=30, database=None
 )
 hypothesis.settings.load_profile("seeded")
+
+for url in ("http://127.0.0.1", "http://localhost"):  # Tests also use other libraries' clients.
+    proxies.exempt(url)
 
 
 @pytest.fixture(scope="session")
@@ -39,9 +43,6 @@ def models(request, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("FACEWIRE_") and name != "FACEWIRE_DATA"]:
             patch.delenv(name)
-        # Tests also call their servers through other libraries' clients, which would use any proxy.
-        exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-        patch.setenv("no_proxy", ",".join(filter(None, ["127.0.0.1", "localhost", exempt])))
         patch.setenv("FACEWIRE_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("FACEWIRE_CACHE", str(tmp_path_factory.mktemp("cache")))
         if standard:

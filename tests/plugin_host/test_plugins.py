@@ -9,6 +9,7 @@ import onnx.parser
 import pytest
 
 from facewire import Attribute, Client, Engine, PluginInfo, testing
+from facewire.common.environment import Environment
 from support import BLANK, COLLINS, HOPPER, ROOT, fails, installed, noise, run, side_by_side
 from support.http_client import HttpClient
 
@@ -347,3 +348,12 @@ def test_the_check_tells_an_author_what_is_wrong(site, name, expected):
     problems = str(caught.value).split("\n- ")[1:]
     for problem, pattern in zip(problems, expected, strict=True):
         assert re.search(pattern, problem), problem
+
+
+@pytest.mark.parametrize(("platform", "first"), [("linux", "a.b=C:x"), ("win32", r"a.b=C:\x")])
+def test_on_windows_a_backslash_in_a_variable_is_part_of_a_path(monkeypatch, platform, first):
+    with monkeypatch.context() as patch:
+        patch.setenv("FACEWIRE_PLUGIN_SETTINGS", r"a.b=C:\x a.c='#1 2'")
+        patch.setattr("sys.platform", platform)
+        words = Environment.read().plugin_settings
+    assert words == [first, "a.c=#1 2"]

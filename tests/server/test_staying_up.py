@@ -1,15 +1,19 @@
 """Callers that send nothing and plugins that hang: the server stays up, or says that it is not."""
 
+import os
+import ssl
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from http.client import HTTPSConnection
 
 import cv2
 import grpc
 import pytest
 
-from facewire import FacewireError
+from facewire import Client, FacewireError, testing
 from facewire.v1 import recognition_pb2
 from support import COLLINS, fails, noise
 from support.hangs import hanging
@@ -33,7 +37,7 @@ def site(tmp_path_factory, hangs):
     """No time runs out in it, so whatever is served did not wait for that."""
     limits = ["--max-calls", 64, "--max-streams", 4, "--request-timeout", 86_400]
     with ExitStack() as stack:
-        yield Site(tmp_path_factory.mktemp("site"), stack, *limits)
+        yield Site(tmp_path_factory.mktemp("site"), stack, *limits, "--http", "127.0.0.1:0")
 
 
 @pytest.fixture
@@ -194,3 +198,32 @@ def test_a_camera_skips_the_frames_on_which_its_plugin_hangs(start, hangs, tmp_p
         until(lambda: site.records(message="Camera ended"))
     assert site.records(message="Camera skipped a frame", reason="PLUGIN_FAILED")
     assert analyzed(site)
+
+
+@pytest.mark.slow
+def test_it_serves_and_stops_with_an_event_loop_that_takes_no_signal_handlers(tmp_path):
+    """As on Windows."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import asyncio\ndel asyncio.SelectorEventLoop.add_signal_handler"
+    )
+    path = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
+    with testing.server(env={"PYTHONPATH": path}) as server, Client(server.address) as client:
+        assert client.plugins()
+        server.process.terminate()
+        assert server.process.wait(PATIENCE) == 0
+
+
+def test_silent_http_uploads_lock_nobody_out(site):
+    host, port = site.records(message="Serving")[0]["http"].removeprefix("https://").split(":")
+    tls, key = ssl.create_default_context(cafile=site.cert), dict(KEY)
+    connect = partial(HTTPSConnection, host, int(port), context=tls, timeout=PATIENCE)
+    with ExitStack() as stack:
+        uploads = [stack.enter_context(closing(connect())) for _ in range(64)]
+        for upload in uploads:
+            upload.request("POST", "/v1/analyze", headers=key | {"content-length": "9000000"})
+        until(lambda: site.metric("unread_calls") == 64)
+        other = stack.enter_context(closing(connect()))
+        other.request("GET", "/v1/plugins", headers=key)
+        assert other.getresponse().status == 200
+        assert site.metric("unread_calls") == 63
+    until(lambda: site.metric("unread_calls") == 0)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
@@ -42,8 +44,8 @@ def run(
 
 def cpu_seconds(pid: int) -> float:
     """Of all the process's threads, in user and in system mode."""
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    except FileNotFoundError:
-        raise FacewireError(Reason.UNSUPPORTED, "`bench --triton` needs Linux's /proc.") from None
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    if sys.platform == "linux":
+        with suppress(FileNotFoundError):
+            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+            return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    raise FacewireError(Reason.UNSUPPORTED, "`bench --triton` needs Linux's /proc.")

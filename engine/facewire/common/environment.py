@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -16,10 +17,18 @@ from facewire.common import checks
 _PREFIX = "FACEWIRE_"
 _DAY = 86_400
 
+
+def _split(text: str) -> list[str]:
+    words = shlex.shlex(text, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    words.escape = "" if sys.platform == "win32" else "\\"  # There, a backslash is part of a path.
+    return list(words)
+
+
 Words = Annotated[
     list[str],
     NoDecode,
-    BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value),
+    BeforeValidator(lambda value: _split(value) if isinstance(value, str) else value),
 ]
 """Separated by spaces, and quoted as in a shell."""
 

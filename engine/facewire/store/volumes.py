@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
 
 from facewire.errors import FacewireError, Reason
 
-_MOUNTS = Path("/proc/self/mountinfo")  # Only Linux has it.
+_MOUNTS = Path("/proc/self/mountinfo")
 # Not 9p or virtiofs, through which a sandbox or a virtual machine sees its host's own disk.
 _NETWORK = {
     *("nfs", "nfs4", "cifs", "smb3", "ceph", "afs", "lustre", "gpfs", "beegfs", "gfs2", "ocfs2"),
@@ -17,7 +18,9 @@ _NETWORK = {
 
 
 def check_local(file: Path) -> None:
-    """`file` need not exist yet."""
+    """`file` need not exist yet. Only Linux lists its mounts in this way."""
+    if sys.platform != "linux":
+        return
     try:
         mounts = _MOUNTS.read_text(errors="replace").splitlines()
         real = Path(os.path.realpath(file))

@@ -54,6 +54,7 @@ def server(
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,
+            errors="replace",
         ) as process:
             try:
                 lines = iter(process.stdout or ())
