@@ -1,4 +1,4 @@
-# Each target does its own set-up. PYTHON must be 3.11 or newer.
+# Each target does its own set-up. PYTHON should be 3.11 to 3.14.
 PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
@@ -65,7 +65,7 @@ proto: .venv/lint.installed
 	$(call PROTOC,engine)
 
 .venv/%.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[$*]' $(if $(filter demo docs,$*),,'$(TORCH)')
+	$(BIN)/python -m pip install --quiet --prefer-binary --editable '.[$*]' $(if $(filter demo docs,$*),,'$(TORCH)')
 	@touch $@
 
 .cache/debian/unpacked: Makefile

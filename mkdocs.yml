@@ -23,6 +23,7 @@ markdown_extensions:
 nav:
   - index.md
   - Guides:
+      - guides/install.md
       - guides/identify.md
       - guides/correct-a-gallery.md
       - guides/verify.md

@@ -8,7 +8,7 @@ import ssl
 import subprocess
 import threading
 import traceback
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 import av
@@ -72,6 +72,10 @@ def system(folder, monkeypatch):
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):
+    def handle(self):
+        with suppress(OSError):  # Its callers hang up early.
+            super().handle()
+
     def do_GET(self):
         if self.headers["Authorization"] == f"Basic {base64.b64encode(LOGIN.encode()).decode()}":
             return super().do_GET()

@@ -78,7 +78,9 @@ def test_a_run_that_diverges_stops_and_saves_nothing(short):
 def test_two_processes_train_what_one_does(tmp_path):
     done = run(ROOT / "tests/support/toy_recipe.py", tmp_path / "two", program=TORCHRUN)
     alone = fit(Line, Run(tmp_path / "one", 10, {}, device="cpu"))
-    np.testing.assert_allclose(json.loads(done.stdout), alone.layer.weight.tolist(), rtol=1e-5)
+    np.testing.assert_allclose(
+        json.loads(done.stdout.splitlines()[-1]), alone.layer.weight.tolist(), rtol=1e-5
+    )
 
 
 def test_without_torch_the_message_names_the_extra():
