@@ -226,6 +226,16 @@ def test_the_password_may_come_from_libpq_and_is_never_shown(cluster, url, caplo
         assert "hunter2" not in "".join(traceback.format_exception(caught.value)) + caplog.text
 
 
+def test_no_name_is_in_a_statements_text_which_the_server_may_log(cluster, url):
+    with replica(f"{url}?options=-clog_statement%3Dall%20-clog_parameter_max_length%3D0") as engine:
+        engine.create_collection("c")
+        for seed in (1, 2):
+            engine.enroll("c", "Rumpelstiltskin", noise(seed), aligned=True)
+        engine.forget("c", *known(engine))
+    assert "INSERT INTO people" in cluster.log.read_text()
+    assert "Rumpelstiltskin" not in cluster.log.read_text()
+
+
 def test_another_programs_tables_are_left_alone_and_a_schema_keeps_them_apart(cluster):
     url = cluster.database()
     sql(url, "CREATE TABLE people (mine text); CREATE SCHEMA own")

@@ -136,14 +136,19 @@ def _with_placeholders(statement: str) -> str:
 
 
 def _alone(connection: Connection, query: str, values: Sequence[object]) -> list[Row]:
-    """Both statements go as one message, and so are one transaction. A pooler would not keep a session's SET.
+    """In one round trip and one transaction, with a limit that a pooler would not keep for a session.
 
     The server gives up on a lock before this side does, or it would go on waiting with nobody to answer.
     """
-    limit = f"SET LOCAL lock_timeout = '{connection.connect_timeout - 1}s'"
-    with psycopg.ClientCursor(connection) as cursor:
-        cursor.execute(f"{limit}; {_with_placeholders(query)}", values).nextset()
+    limit = f"SELECT set_config('lock_timeout', '{connection.connect_timeout - 1}s', true)"
+    if not values:  # As for each frame. It takes half a pipeline's time.
+        cursor = connection.execute(f"{limit}; {query}")
+        cursor.nextset()
         return cursor.fetchall()
+    with connection.pipeline():  # Values stay out of the text, which the server may log.
+        connection.execute(limit)
+        cursor = connection.execute(_with_placeholders(query), values, binary=True)
+    return cursor.fetchall()
 
 
 def _begin(isolation: str, long_running: bool) -> str:

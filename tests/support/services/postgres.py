@@ -43,7 +43,7 @@ class Cluster:
 
     def __init__(self, folder, primary):
         self.port = free_port()
-        self._folder = folder
+        self.log = folder / "postgres.log"
         self._running = ExitStack()
         self._programs = Path(program("initdb")).resolve().parent
         self._account = {}
@@ -73,8 +73,8 @@ class Cluster:
     def start(self):
         command = [self._programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port)]
         command += ["--unix_socket_directories=", "--fsync=off"]
-        log, ready = self._folder / "postgres.log", "system is ready to accept"
-        self.process = self._running.enter_context(running(command, log, ready, **self._account))
+        ready = "system is ready to accept"
+        self.process = self._running.enter_context(running(command, self.log, ready, **self._account))
         self._running.callback(self.process.send_signal, signal.SIGINT)  # SIGTERM would wait for the clients.
 
     def stop(self):
