@@ -16,7 +16,7 @@ FACE = noise(0)
 WAYS = ("block", "spin", "engine")
 NAMES = [
     *("photo", "lazy", "enrol", "verify", "stream", "video", "encode", "adapt", "prepare", "samples"),
-    *("restore", "fit", "slow_fit", "score", "repeat", "crowd", "slow", *WAYS),
+    *("weigh", "refusal", "restore", "fit", "slow_fit", "score", "repeat", "crowd", "slow", *WAYS),
 ]
 
 
@@ -79,7 +79,7 @@ def enrolled(engine, plugin):
 
 
 def streamed(engine, plugin):
-    (result,) = engine.stream([FACE], aligned=True, plugins=[plugin], video=plugin == "video")
+    (result,) = engine.stream([FACE], aligned=True, plugins=[plugin], video=plugin != "stream")
     if result.error:
         raise result.error
     return result.faces
@@ -98,6 +98,8 @@ def streamed(engine, plugin):
         ),
         ("stream", "analyze", streamed),
         ("video", "analyze", streamed),
+        ("weigh", "weigh", streamed),
+        ("refusal", "refusal", enrolled),
         ("encode", "encode", encoded),
         ("restore", "restore", lambda engine, _: encoded(engine, "plain")),
     ],
@@ -200,7 +202,7 @@ def test_workers_that_never_come_free_fail_liveness(engine):
     with timeout(engine, 0.001):
         try:
             jobs = [engine.workers.submit(release.wait) for _ in range(engine.workers.count + 1)]
-            until(lambda: not engine.alive())
+            until(lambda: engine.workers.stalled() and not engine.alive())
         finally:
             release.set()
     assert all(job.result() for job in jobs)

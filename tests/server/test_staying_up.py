@@ -121,8 +121,20 @@ def test_searches_that_wait_for_a_fit_take_no_other_calls_room(site, hangs):
     assert all(search.result()[0].candidates for search in searches)
 
 
+def test_calls_that_wait_for_a_recognizers_first_use_hold_no_worker(site, hangs):
+    verify = partial(site.client.verify, FACE, FACE, aligned=True, recognizer="stuck")
+    before = hangs.entered("stuck")
+    with ThreadPoolExecutor(5) as pool, hangs("stuck", "encode", "wait"):
+        calls = [pool.submit(verify)]
+        until(lambda: hangs.entered("stuck") > before)
+        calls += [pool.submit(verify) for _ in range(4)]
+        until(lambda: site.metric("open_calls") == 5)
+        assert analyzed(site)
+    assert [call.exception() for call in calls] == [None] * 5
+
+
 def test_others_are_served_during_hangs_and_the_stop_keeps_to_the_grace(start, hangs):
-    site = start("--grace", 0.1, "--request-timeout", 1, plugin_timeout=20)
+    site = start("--grace", 0.1, "--request-timeout", 2, plugin_timeout=40)
     with (
         silent(site, RECOGNITION + "Verify", 1) as (call,),
         silent(site, "/grpc.health.v1.Health/Check", 1, metadata=[]) as (check,),

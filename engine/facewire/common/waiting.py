@@ -31,6 +31,13 @@ class Deferred(Exception):
         self.until, self.long = until, long
 
 
+def pending() -> Outcome:
+    """An outcome that no waiter can cancel."""
+    outcome: Outcome = Future()
+    outcome.set_running_or_notify_cancel()
+    return outcome
+
+
 class _Attempt(threading.local):
     arrived: float | None = None
 

@@ -7,7 +7,6 @@ import logging
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -205,8 +204,7 @@ class Gallery:
                     return None
             if not loaded.build:
                 self._check_running()
-                loaded.build = build = Future()
-                build.set_running_or_notify_cancel()  # So that no waiter can cancel it.
+                loaded.build = build = waiting.pending()
                 self._start("index", partial(self._build, name, loaded, build))
             return loaded.build
 

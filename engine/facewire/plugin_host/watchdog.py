@@ -7,7 +7,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -150,8 +149,7 @@ class Guard:
         with self._lock:
             lend, self._slow = self._slow < 2 * workers, self._slow + weight
             if self._slow >= workers and not self._room:
-                self._room = Future()
-                self._room.set_running_or_notify_cancel()  # So that no waiter can cancel it.
+                self._room = waiting.pending()
         try:
             with self._watchdog.blocking() if lend else nullcontext():
                 yield

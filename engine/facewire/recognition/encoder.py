@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from facewire.common import waiting
 from facewire.common.timing import timed
 from facewire.errors import FacewireError, Reason
 from facewire.plugin import FittedRecognizer, Recognizer
@@ -36,6 +37,7 @@ class Encoder:
         self._embedder = embedder
         self._cohort: Floats | None = None
         self._making_cohort = threading.Lock()
+        self._cohort_made: waiting.Outcome | None = None  # While it is being made.
         invoke(recognizer, partial(recognizer.adapt, ReferenceFaces(embedder)), Allowance.SETUP)
 
     @timed("recognize")
@@ -74,9 +76,16 @@ class Encoder:
         if self._cohort is None:
             with self._making_cohort:
                 if self._cohort is None:
-                    self._cohort = cohort.vectors(self, self._embedder, self.fingerprint)
+                    self._cohort_made = made = waiting.pending()
+                    try:
+                        self._cohort = cohort.vectors(self, self._embedder, self.fingerprint)
+                    finally:
+                        self._cohort_made = None
+                        made.set_result(None)
         return self._cohort
 
     def load_calibration(self) -> None:
-        """Get ready now for what thresholds need, or raise `NOT_CALIBRATED`."""
+        """Get ready now for what thresholds need, or raise `NOT_CALIBRATED`. It may defer the attempt."""
+        if made := self._cohort_made:
+            waiting.wait(made, long=False)
         _ = self.calibration, self.cohort

@@ -60,8 +60,7 @@ class Recorder:
 
     def flush(self) -> waiting.Outcome:
         """Done when all that is queued now is in the store, or has failed to get there."""
-        outcome: waiting.Outcome = Future()
-        outcome.set_running_or_notify_cancel()
+        outcome = waiting.pending()
         with self._lock:
             if self._closed:
                 outcome.set_result(FacewireError(Reason.UNAVAILABLE, "The engine is closed."))

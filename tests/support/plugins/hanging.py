@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from facewire.plugin import LEGIBILITY, Analyzer, FittedRecognizer, Network, Restorer, hookimpl
+from facewire.plugin import LEGIBILITY, Analyzer, FittedRecognizer, Gatekeeper, Network, Restorer, hookimpl
 from facewire.recognition.plain import Plain
 
 RELEASE = threading.Event()
@@ -83,6 +83,14 @@ class Analyzing(Named, Analyzer):
         return [{}] * len(faces)
 
 
+class Keeping(Analyzing, Gatekeeper):
+    def weigh(self, frames):
+        return hang(self.name, "weigh") or {}
+
+    def refusal(self, attributes):
+        return hang(self.name, "refusal")
+
+
 class Encoding(Named, Plain):
     def adapt(self, reference):
         hang(self.name, "adapt")
@@ -112,7 +120,7 @@ class Plugin(Named):
     @hookimpl
     def register_analyzers(self, register):
         hang(self.name, "register")
-        register(Analyzing(self.name))
+        register((Keeping if self.name in ("weigh", "refusal") else Analyzing)(self.name))
 
     @hookimpl
     def register_recognizers(self, register):

@@ -6,7 +6,6 @@ import copy
 import secrets
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
@@ -97,8 +96,7 @@ class FittedIndex:
         if not members:
             return None
         limits.check_search(self._recognizer, {member.name: len(member.vectors) for _, member in members})
-        outcome: waiting.Outcome = Future()
-        outcome.set_running_or_notify_cancel()  # So that no waiter can cancel it.
+        outcome = waiting.pending()
         self._fitting, overrun = (waiting.now(), outcome), None
         try:
             fit = Fit(self._recognizer, {key: member.vectors for key, member in members})
