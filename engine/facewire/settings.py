@@ -1,6 +1,7 @@
 """Defaults and limits. `common.environment` reads the variables that change some of them."""
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+CONSOLE_ADDRESS = "127.0.0.1:8080"
 DEFAULT_RECOGNIZER = "age-invariant"
 REQUEST_BYTES_KEY = "facewire-request-bytes"  # The metadata in which a call may announce its size.
 

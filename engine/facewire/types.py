@@ -94,6 +94,7 @@ class VisitFilter:
     like: Payload | None = None
     visit: str | None = None
     visitor: str | None = None
+    newest_first: bool = False
 
 
 class Point(NamedTuple):

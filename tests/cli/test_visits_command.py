@@ -7,7 +7,7 @@ import pytest
 
 import facewire
 from facewire import testing
-from facewire.terminal import spreadsheet
+from facewire.common import spreadsheet
 from support import COLLINS, HOPPER, fails, run
 from support.commands import command, rows
 from support.synthetic_video import scene

@@ -44,13 +44,15 @@ class VisitsApi(ABC):
         like: Image | None = None,
         visit: str | None = None,
         visitor: str | None = None,
+        newest_first: bool = False,
     ) -> list[Visit]:
         """The recorded visits that arrived from `since` and before `until`, the earliest first.
 
         `unknown` keeps only strangers'. `like` is a picture, and keeps only the visits of its face.
         `visit` keeps only the one with that id, and `visitor` only that returning stranger's.
+        `newest_first` reverses the order, so that the first page of a server's listing has the latest.
         """
-        wanted = checked_filter(person, unknown, source, since, until, like, visit, visitor)
+        wanted = checked_filter(person, unknown, source, since, until, like, visit, visitor, newest_first)
         return self._history.visits(checks.name(collection, "collection"), wanted)
 
     def visit_image(self, collection: str, visit: str) -> bytes:
@@ -112,6 +114,7 @@ def checked_filter(
     like: Image | None,
     visit: str | None,
     visitor: str | None,
+    newest_first: bool,
 ) -> VisitFilter:
     if checks.flag(unknown, "unknown") and person is not None:
         raise checks.invalid("Give person or unknown, not both.")
@@ -124,6 +127,7 @@ def checked_filter(
         None if like is None else to_payload(like),
         checks.optional_name(visit, "visit"),
         checks.optional_name(visitor, "visitor"),
+        checks.flag(newest_first, "newest_first"),
     )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, Protocol
 
 import av
 
@@ -18,14 +18,21 @@ from facewire.cameras.buffer import FrameBuffer
 from facewire.cameras.events import Event, SourceEvent, SourceState
 from facewire.cameras.frames import TimedFrame
 from facewire.cameras.presence import Presence
-from facewire.cameras.recording import Recording
 from facewire.cameras.sources import Source
 from facewire.cameras.streamer import POLL_SECONDS, Streamer
 from facewire.errors import PICTURE_REASONS, FacewireError, Reason, public
-from facewire.types import FrameResult
+from facewire.types import Face, FrameResult
 
 _MIN_BACKOFF, _MAX_BACKOFF = 0.25, 8.0  # Seconds.
 _FRAME_ERRORS = (*PICTURE_REASONS, Reason.PLUGIN_FAILED, Reason.STORE_FAILED, Reason.INTERNAL)
+
+
+class Recording(Protocol):
+    """Is given each frame that was analysed, with its faces and the numbers of their visits."""
+
+    def write(self, frame: TimedFrame, faces: Sequence[Face], visits: Sequence[int | None], /) -> None: ...
+
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from facewire.cli import (
     recognise,
     reindex,
     serve,
+    ui,
     upkeep,
     visits,
     watch,
@@ -34,6 +35,7 @@ app = typer.Typer(
 )
 for command in (
     serve.serve,
+    ui.ui,
     recognise.analyze,
     recognise.verify,
     gallery.enroll,

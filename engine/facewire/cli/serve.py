@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -14,6 +15,9 @@ import facewire
 from facewire.cli import serve_options
 from facewire.terminal import output
 from facewire.terminal.options import Models, OnlyPlugins, PluginSettings, SkipPlugins, Store, Triton, Weights
+
+if TYPE_CHECKING:
+    from facewire.common.environment import ServerEnvironment
 
 
 def serve(
@@ -61,13 +65,23 @@ def serve(
     Callers need a key if one is set: FACEWIRE_API_KEY allows everything, and FACEWIRE_RECOGNITION_KEY
     allows only recognising.
     """
+    run(context, read(context), lambda address: output.say(f"Listening on {address}"))
+
+
+def read(context: typer.Context) -> ServerEnvironment:
+    """The command's options, and the variables for the rest."""
     # A container's first process ignores a signal that has no handler, and loading may take a while.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     from facewire.common.environment import ServerEnvironment
 
     options = {name: context.params.get(name) for name in ServerEnvironment.model_fields}
-    lists = {"cameras": cameras, "camera_plugins": camera_plugins, "http_hosts": http_hosts}
-    given = ServerEnvironment.read(**options | lists)
+    return ServerEnvironment.read(
+        **{name: None if each in ((), []) else each for name, each in options.items()}
+    )
+
+
+def run(context: typer.Context, given: ServerEnvironment, on_ready: Callable[[str], None]) -> None:
+    """Until a signal. `on_ready` is given each address that is listened on."""
     as_json = given.log_format == "json" if given.log_format else not sys.stderr.isatty()
     if as_json:
         os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC's core writes lines of its own.
@@ -94,17 +108,17 @@ def serve(
     config = lifecycle.ServerConfig(
         limits, given.metrics, given.drain_delay, given.grace, given.max_connection_age
     )
+    site = Site(given)
     transports: list[Callable[[lifecycle.Server], lifecycle.Transport]] = [GrpcTransport]
     if given.http is not None:
         from facewire.server.http.transport import HttpTransport
 
-        transports.append(partial(HttpTransport, given.http, given.http_hosts))
-    site = Site(given)
+        transports.append(partial(HttpTransport, given.http, given.http_hosts, site))
     dedicate_to_engine()
     with (
         facewire.Engine(
-            store,
-            models,
+            context.params["store"],
+            context.params["models"],
             **serve_options.for_engine(context),
             fallback=access.local,
             record=given.record,
@@ -113,8 +127,4 @@ def serve(
         site.running(engine),
     ):
         engine.load_collections(wait=False)
-        asyncio.run(
-            lifecycle.serve(
-                engine, access, config, transports, lambda address: output.say(f"Listening on {address}")
-            )
-        )
+        asyncio.run(lifecycle.serve(engine, access, config, transports, on_ready))

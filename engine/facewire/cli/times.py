@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 
 import typer
+
+from facewire.common.days import midnight
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
@@ -34,8 +36,3 @@ def moment(text: str | None, zone: tzinfo | None) -> datetime | None:
     except (ValueError, OverflowError, OSError):
         examples = "2027-01-04, 2027-01-04T08:30, today, yesterday, or 30m, 2h or 7d for so long ago"
         raise typer.BadParameter(f"{text!r} is no time. Give one such as {examples}.") from None
-
-
-def midnight(day: date, zone: tzinfo | None) -> datetime:
-    """When the day begins, in UTC."""
-    return datetime.combine(day, time(), zone).astimezone(UTC)

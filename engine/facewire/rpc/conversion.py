@@ -268,6 +268,7 @@ def to_visit_filter(collection: str, wanted: types.VisitFilter) -> visits.ListVi
         like=None if wanted.like is None else to_image(wanted.like),
         visit_id=wanted.visit,
         visitor=wanted.visitor,
+        newest_first=wanted.newest_first,
     )
 
 
@@ -282,6 +283,7 @@ def from_visit_filter(message: visits.ListVisitsRequest) -> dict[str, Any]:
         "like": from_image(message.like) if message.HasField("like") else None,
         "visit": field(message, "visit_id"),
         "visitor": field(message, "visitor"),
+        "newest_first": message.newest_first,
     }
 
 

@@ -18,6 +18,7 @@ from facewire.common import checks
 from facewire.engine import Engine
 from facewire.errors import Reason
 from facewire.server import metrics
+from facewire.server.viewfinder import Viewfinder
 
 log = logging.getLogger(__name__)
 
@@ -40,12 +41,12 @@ def parse(arguments: Sequence[str]) -> list[Source]:
 @contextmanager
 def watching(
     engine: Engine, cameras: Sequence[Source], options: Mapping[str, Any], linger: float
-) -> Iterator[None]:
+) -> Iterator[list[Viewfinder]]:
     """`options` are those of `stream`. At the end, the visits that are under way are closed."""
     streamer = Streamer(lambda: nullcontext(engine), options, jpeg=False, timeout=None)
     watches = [_Watch(camera, streamer, linger) for camera in cameras]
     try:
-        yield
+        yield [watch.view for watch in watches]
     finally:
         for watch in watches:
             watch.stop()
@@ -59,6 +60,7 @@ class _Watch:
     def __init__(self, camera: Source, streamer: Streamer, linger: float) -> None:
         self._camera, self._streamer, self._linger = camera, streamer, linger
         self._stop, self._stop_attempt = threading.Event(), threading.Event()
+        self.view = Viewfinder(camera.name)
         self._up = metrics.CAMERA_UP.labels(camera.name)
         self._last: tuple[str, Reason | None] | None = None
         self.thread = threading.Thread(target=self._run, name="facewire-camera", daemon=True)
@@ -72,7 +74,7 @@ class _Watch:
         while not self._stop.is_set():
             timeout = settings.CAMERA_TIMEOUT_SECONDS
             config = watcher.WatchConfig(self._streamer, self._linger, timeout, self._stop_attempt)
-            with closing(watcher.watch([self._camera], [None], config)) as events:
+            with closing(watcher.watch([self._camera], [self.view], config)) as events:
                 for _, event in events:
                     if isinstance(event, SourceEvent):
                         self._report(event)
@@ -86,6 +88,8 @@ class _Watch:
         error = event.error
         if event.event != "skipped":
             self._up.set(event.event == "watching")
+            self.view.state = event.event
+            self.view.cause = error and (error.message if error.reason in _ABOUT_THE_CAMERA else error.reason)
         if self._last == (state := (event.event, error.reason if error else None)):
             return
         self._last, fields = state, {"camera": self._camera.name}

@@ -50,6 +50,7 @@ class Server:
         self.load = Load(config.limits)
         self.calls = Calls(self.load)
         self.health = Health(engine)
+        self.addresses: dict[str, str] = {}
 
 
 class Transport(Protocol):
@@ -82,7 +83,7 @@ async def serve(
     transports = [make(server) for make in factories]
     disconnects = tuple(kind for transport in transports for kind in transport.disconnects)
     loop.set_exception_handler(partial(logs.on_loop_error, disconnects))
-    addresses = {name: address for each in transports for name, address in each.addresses.items()}
+    addresses = server.addresses = {name: at for each in transports for name, at in each.addresses.items()}
     with _signals() as signals, ExitStack() as stack:
         monitoring = {"metrics": _monitor(server, config.metrics, stack)} if config.metrics else {}
         if age := config.max_connection_age:

@@ -27,15 +27,15 @@ class Page(Generic[T]):
 
 
 def collections(engine: Engine, size: int, token: str) -> Page[Collection]:
-    return _page(engine.collections_after, attrgetter("name"), size, token)
+    return page(engine.collections_after, attrgetter("name"), size, token)
 
 
 def people(engine: Engine, collection: str, size: int, token: str) -> Page[Person]:
-    return _page(partial(engine.people_after, collection), attrgetter("name"), size, token)
+    return page(partial(engine.people_after, collection), attrgetter("name"), size, token)
 
 
 def faces(engine: Engine, collection: str, person: str, size: int, token: str) -> Page[EnrolledFace]:
-    return _page(partial(engine.faces_after, collection, person), attrgetter("id"), size, token)
+    return page(partial(engine.faces_after, collection, person), attrgetter("id"), size, token)
 
 
 def findings(engine: Engine, collection: str, faces: Iterable[str], size: int, token: str) -> Page[Finding]:
@@ -45,10 +45,10 @@ def findings(engine: Engine, collection: str, faces: Iterable[str], size: int, t
 
 
 def visits(engine: Engine, collection: str, wanted: VisitFilter, size: int, token: str) -> Page[Visit]:
-    return _page(partial(engine.visits_after, collection, wanted), history.token, size, token)
+    return page(partial(engine.visits_after, collection, wanted), history.token, size, token)
 
 
-def _page(listing: Callable[[str, int], list[T]], key: Callable[[T], str], size: int, token: str) -> Page[T]:
+def page(listing: Callable[[str, int], list[T]], key: Callable[[T], str], size: int, token: str) -> Page[T]:
     size = _size(size)
     entries = listing(_after(token), size + 1)
     return Page(entries[:size], _token(key(entries[size - 1]) if len(entries) > size else ""))

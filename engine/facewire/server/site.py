@@ -16,6 +16,7 @@ from facewire.visits.delivery import Delivery
 
 if TYPE_CHECKING:
     from facewire.cameras.sources import Source
+    from facewire.server.viewfinder import Viewfinder
     from facewire.visits.receivers import Receiver
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,8 @@ class Site:
 
     def __init__(self, given: ServerEnvironment) -> None:
         self._given = given
+        self.collection, self.record, self.keep_days = given.collection, given.record, given.keep_days
+        self.views: list[Viewfinder] = []
         self._cameras: list[Source] = []
         self._receivers: list[Receiver] = []
         if bool(given.cameras or given.webhook or given.mqtt) != (given.collection is not None):
@@ -74,4 +77,5 @@ class Site:
                 "false_match_rate": given.camera_false_match_rate,
                 "min_confidence": given.camera_min_confidence,
             }
-            stack.enter_context(cameras.watching(engine, self._cameras, options, given.camera_linger))
+            watching = cameras.watching(engine, self._cameras, options, given.camera_linger)
+            self.views = stack.enter_context(watching)

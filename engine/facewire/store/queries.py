@@ -23,6 +23,7 @@ from facewire.types import Collection, EnrolledFace, Floats, Person
 _ALL = 2**62
 _FACES_PER_PAGE = 2000
 _COLLECTIONS = "SELECT name, recognizer, people, faces FROM collections"
+_PEOPLE = "SELECT name, labels, (SELECT count(*) FROM faces WHERE person = people.key) FROM people"
 _VERSIONS = """
     SELECT name, key, recognizer, revision,
         (SELECT stamp FROM stamps s WHERE collection = c.key AND s.revision = c.revision)
@@ -79,11 +80,15 @@ class Store:
     def people(self, collection: str, after: str = "", limit: int = _ALL) -> list[Person]:
         with self._db.reading() as db:
             found = db.rows(
-                """SELECT name, labels, (SELECT count(*) FROM faces WHERE person = people.key)
-                FROM people WHERE collection = ? AND name > ? ORDER BY name LIMIT ?""",
+                f"{_PEOPLE} WHERE collection = ? AND name > ? ORDER BY name LIMIT ?",
                 *(rows.collection_key(db, collection), _bound(after), limit),
             )
         return [Person(name, json.loads(labels), faces) for name, labels, faces in found]
+
+    def person(self, collection: str, person: str) -> Person:
+        with self._db.reading() as db:
+            ((name, labels, faces),) = db.rows(f"{_PEOPLE} WHERE key = ?", _keys(db, collection, person)[1])
+        return Person(name, json.loads(labels), faces)
 
     def faces(self, collection: str, person: str, after: str = "", limit: int = _ALL) -> list[EnrolledFace]:
         with self._db.reading() as db:

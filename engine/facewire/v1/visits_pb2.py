@@ -27,7 +27,7 @@ from facewire.v1 import recognition_pb2 as facewire_dot_v1_dot_recognition__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66\x61\x63\x65wire/v1/visits.proto\x12\x0b\x66\x61\x63\x65wire.v1\x1a\x17\x66\x61\x63\x65wire/v1/image.proto\x1a\x1d\x66\x61\x63\x65wire/v1/recognition.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdd\x02\n\x11ListVisitsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x13\n\x06person\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07unknown\x18\x03 \x01(\x08\x12\x13\n\x06source\x18\x04 \x01(\tH\x01\x88\x01\x01\x12)\n\x05since\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x04like\x18\x07 \x01(\x0b\x32\x12.facewire.v1.Image\x12\x11\n\tpage_size\x18\x08 \x01(\x05\x12\x12\n\npage_token\x18\t \x01(\t\x12\x15\n\x08visit_id\x18\n \x01(\tH\x02\x88\x01\x01\x12\x14\n\x07visitor\x18\x0b \x01(\tH\x03\x88\x01\x01\x42\t\n\x07_personB\t\n\x07_sourceB\x0b\n\t_visit_idB\n\n\x08_visitor\"Q\n\x12ListVisitsResponse\x12\"\n\x06visits\x18\x01 \x03(\x0b\x32\x12.facewire.v1.Visit\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"<\n\x14GetVisitImageRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x10\n\x08visit_id\x18\x02 \x01(\t\"&\n\x15GetVisitImageResponse\x12\r\n\x05image\x18\x01 \x01(\x0c\"X\n\x10NameVisitRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x10\n\x08visit_id\x18\x02 \x01(\t\x12\x13\n\x06person\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_person\"\x13\n\x11NameVisitResponse\"\x9b\x01\n\x13\x46orgetVisitsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x15\n\x08visit_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07visitor\x18\x03 \x01(\tH\x01\x88\x01\x01\x12*\n\x06\x62\x65\x66ore\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0b\n\t_visit_idB\n\n\x08_visitor\"&\n\x14\x46orgetVisitsResponse\x12\x0e\n\x06\x65rased\x18\x01 \x01(\x04\"G\n\x13StreamEventsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\x05\x61\x66ter\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_after\"J\n\x14StreamEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.facewire.v1.Event\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t2\xad\x03\n\x0cVisitService\x12M\n\nListVisits\x12\x1e.facewire.v1.ListVisitsRequest\x1a\x1f.facewire.v1.ListVisitsResponse\x12V\n\rGetVisitImage\x12!.facewire.v1.GetVisitImageRequest\x1a\".facewire.v1.GetVisitImageResponse\x12J\n\tNameVisit\x12\x1d.facewire.v1.NameVisitRequest\x1a\x1e.facewire.v1.NameVisitResponse\x12S\n\x0c\x46orgetVisits\x12 .facewire.v1.ForgetVisitsRequest\x1a!.facewire.v1.ForgetVisitsResponse\x12U\n\x0cStreamEvents\x12 .facewire.v1.StreamEventsRequest\x1a!.facewire.v1.StreamEventsResponse0\x01\x42*\n\x0eio.facewire.v1P\x01Z\x16\x66\x61\x63\x65wire/v1;facewirev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66\x61\x63\x65wire/v1/visits.proto\x12\x0b\x66\x61\x63\x65wire.v1\x1a\x17\x66\x61\x63\x65wire/v1/image.proto\x1a\x1d\x66\x61\x63\x65wire/v1/recognition.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf3\x02\n\x11ListVisitsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x13\n\x06person\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07unknown\x18\x03 \x01(\x08\x12\x13\n\x06source\x18\x04 \x01(\tH\x01\x88\x01\x01\x12)\n\x05since\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x04like\x18\x07 \x01(\x0b\x32\x12.facewire.v1.Image\x12\x11\n\tpage_size\x18\x08 \x01(\x05\x12\x12\n\npage_token\x18\t \x01(\t\x12\x15\n\x08visit_id\x18\n \x01(\tH\x02\x88\x01\x01\x12\x14\n\x07visitor\x18\x0b \x01(\tH\x03\x88\x01\x01\x12\x14\n\x0cnewest_first\x18\x0c \x01(\x08\x42\t\n\x07_personB\t\n\x07_sourceB\x0b\n\t_visit_idB\n\n\x08_visitor\"Q\n\x12ListVisitsResponse\x12\"\n\x06visits\x18\x01 \x03(\x0b\x32\x12.facewire.v1.Visit\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"<\n\x14GetVisitImageRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x10\n\x08visit_id\x18\x02 \x01(\t\"&\n\x15GetVisitImageResponse\x12\r\n\x05image\x18\x01 \x01(\x0c\"X\n\x10NameVisitRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x10\n\x08visit_id\x18\x02 \x01(\t\x12\x13\n\x06person\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_person\"\x13\n\x11NameVisitResponse\"\x9b\x01\n\x13\x46orgetVisitsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x15\n\x08visit_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07visitor\x18\x03 \x01(\tH\x01\x88\x01\x01\x12*\n\x06\x62\x65\x66ore\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0b\n\t_visit_idB\n\n\x08_visitor\"&\n\x14\x46orgetVisitsResponse\x12\x0e\n\x06\x65rased\x18\x01 \x01(\x04\"G\n\x13StreamEventsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\x05\x61\x66ter\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_after\"J\n\x14StreamEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.facewire.v1.Event\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t2\xad\x03\n\x0cVisitService\x12M\n\nListVisits\x12\x1e.facewire.v1.ListVisitsRequest\x1a\x1f.facewire.v1.ListVisitsResponse\x12V\n\rGetVisitImage\x12!.facewire.v1.GetVisitImageRequest\x1a\".facewire.v1.GetVisitImageResponse\x12J\n\tNameVisit\x12\x1d.facewire.v1.NameVisitRequest\x1a\x1e.facewire.v1.NameVisitResponse\x12S\n\x0c\x46orgetVisits\x12 .facewire.v1.ForgetVisitsRequest\x1a!.facewire.v1.ForgetVisitsResponse\x12U\n\x0cStreamEvents\x12 .facewire.v1.StreamEventsRequest\x1a!.facewire.v1.StreamEventsResponse0\x01\x42*\n\x0eio.facewire.v1P\x01Z\x16\x66\x61\x63\x65wire/v1;facewirev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,25 +36,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\016io.facewire.v1P\001Z\026facewire/v1;facewirev1'
   _globals['_LISTVISITSREQUEST']._serialized_start=131
-  _globals['_LISTVISITSREQUEST']._serialized_end=480
-  _globals['_LISTVISITSRESPONSE']._serialized_start=482
-  _globals['_LISTVISITSRESPONSE']._serialized_end=563
-  _globals['_GETVISITIMAGEREQUEST']._serialized_start=565
-  _globals['_GETVISITIMAGEREQUEST']._serialized_end=625
-  _globals['_GETVISITIMAGERESPONSE']._serialized_start=627
-  _globals['_GETVISITIMAGERESPONSE']._serialized_end=665
-  _globals['_NAMEVISITREQUEST']._serialized_start=667
-  _globals['_NAMEVISITREQUEST']._serialized_end=755
-  _globals['_NAMEVISITRESPONSE']._serialized_start=757
-  _globals['_NAMEVISITRESPONSE']._serialized_end=776
-  _globals['_FORGETVISITSREQUEST']._serialized_start=779
-  _globals['_FORGETVISITSREQUEST']._serialized_end=934
-  _globals['_FORGETVISITSRESPONSE']._serialized_start=936
-  _globals['_FORGETVISITSRESPONSE']._serialized_end=974
-  _globals['_STREAMEVENTSREQUEST']._serialized_start=976
-  _globals['_STREAMEVENTSREQUEST']._serialized_end=1047
-  _globals['_STREAMEVENTSRESPONSE']._serialized_start=1049
-  _globals['_STREAMEVENTSRESPONSE']._serialized_end=1123
-  _globals['_VISITSERVICE']._serialized_start=1126
-  _globals['_VISITSERVICE']._serialized_end=1555
+  _globals['_LISTVISITSREQUEST']._serialized_end=502
+  _globals['_LISTVISITSRESPONSE']._serialized_start=504
+  _globals['_LISTVISITSRESPONSE']._serialized_end=585
+  _globals['_GETVISITIMAGEREQUEST']._serialized_start=587
+  _globals['_GETVISITIMAGEREQUEST']._serialized_end=647
+  _globals['_GETVISITIMAGERESPONSE']._serialized_start=649
+  _globals['_GETVISITIMAGERESPONSE']._serialized_end=687
+  _globals['_NAMEVISITREQUEST']._serialized_start=689
+  _globals['_NAMEVISITREQUEST']._serialized_end=777
+  _globals['_NAMEVISITRESPONSE']._serialized_start=779
+  _globals['_NAMEVISITRESPONSE']._serialized_end=798
+  _globals['_FORGETVISITSREQUEST']._serialized_start=801
+  _globals['_FORGETVISITSREQUEST']._serialized_end=956
+  _globals['_FORGETVISITSRESPONSE']._serialized_start=958
+  _globals['_FORGETVISITSRESPONSE']._serialized_end=996
+  _globals['_STREAMEVENTSREQUEST']._serialized_start=998
+  _globals['_STREAMEVENTSREQUEST']._serialized_end=1069
+  _globals['_STREAMEVENTSRESPONSE']._serialized_start=1071
+  _globals['_STREAMEVENTSRESPONSE']._serialized_end=1145
+  _globals['_VISITSERVICE']._serialized_start=1148
+  _globals['_VISITSERVICE']._serialized_end=1577
 # @@protoc_insertion_point(module_scope)

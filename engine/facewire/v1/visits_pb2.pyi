@@ -38,6 +38,7 @@ class ListVisitsRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     VISIT_ID_FIELD_NUMBER: _builtins.int
     VISITOR_FIELD_NUMBER: _builtins.int
+    NEWEST_FIRST_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """Required."""
     person: _builtins.str
@@ -54,6 +55,8 @@ class ListVisitsRequest(_message.Message):
     """Only the one with this id."""
     visitor: _builtins.str
     """Only this visitor's."""
+    newest_first: _builtins.bool
+    """Begin with the latest arrival, not the earliest."""
     @_builtins.property
     def since(self) -> _timestamp_pb2.Timestamp:
         """Only those that arrived at this time or later."""
@@ -80,10 +83,11 @@ class ListVisitsRequest(_message.Message):
         page_token: _builtins.str = ...,
         visit_id: _builtins.str | None = ...,
         visitor: _builtins.str | None = ...,
+        newest_first: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "_source", b"_source", "_visit_id", b"_visit_id", "_visitor", b"_visitor", "like", b"like", "person", b"person", "since", b"since", "source", b"source", "until", b"until", "visit_id", b"visit_id", "visitor", b"visitor"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "_source", b"_source", "_visit_id", b"_visit_id", "_visitor", b"_visitor", "collection", b"collection", "like", b"like", "page_size", b"page_size", "page_token", b"page_token", "person", b"person", "since", b"since", "source", b"source", "unknown", b"unknown", "until", b"until", "visit_id", b"visit_id", "visitor", b"visitor"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "_source", b"_source", "_visit_id", b"_visit_id", "_visitor", b"_visitor", "collection", b"collection", "like", b"like", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "person", b"person", "since", b"since", "source", b"source", "unknown", b"unknown", "until", b"until", "visit_id", b"visit_id", "visitor", b"visitor"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__person: _TypeAlias = _typing.Literal["person"]  # noqa: Y015
     _WhichOneofArgType__person: _TypeAlias = _typing.Literal["_person", b"_person"]  # noqa: Y015

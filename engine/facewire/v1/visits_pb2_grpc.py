@@ -67,7 +67,7 @@ class VisitServiceServicer:
     """
 
     def ListVisits(self, request, context):
-        """Recorded visits, the earliest arrival first.
+        """Recorded visits, in order of arrival.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -69,10 +69,7 @@ class History:
 
     def visits(self, collection: str, wanted: VisitFilter, after: str = "", limit: int = _ALL) -> list[Visit]:
         """`after` is from `token`."""
-        if after and not re.fullmatch("[0-9]{1,18}:[0-9a-f]+", after):
-            raise checks.invalid("page_token is not one that this server gave.")
-        arrived, _, id = after.partition(":")
-        start = (int(arrived), id) if after else listing.START
+        start = position(after)
         self._settle()
         if wanted.like is None:
             with self._database.reading() as db:
@@ -192,6 +189,13 @@ class History:
             return set()
         found = alike(self._database, collection, model, np.array(probes), _STRANGERS, strict=strict)
         return {visitor for _, visitor in found if visitor is not None}
+
+
+def position(token: str) -> listing.Position:
+    if token and not re.fullmatch("[0-9]{1,18}:[0-9a-f]+", token):
+        raise checks.invalid("page_token is not one that this server gave.")
+    arrived, _, id = token.partition(":")
+    return (int(arrived), id) if token else listing.START
 
 
 def token(visit: Visit) -> str:

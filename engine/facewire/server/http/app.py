@@ -1,4 +1,4 @@
-"""The FastAPI application: the API's routes, signing in, and the OpenAPI document."""
+"""The FastAPI application: the API's routes, signing in, the OpenAPI document and the console."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from starlette.responses import Response
 from facewire.common import checks
 from facewire.errors import FacewireError, Reason
 from facewire.server.http import calls, openapi, replies, routes, websockets
+from facewire.server.http.console import routes as console
 from facewire.server.http.sessions import Sessions
 from facewire.server.lifecycle import Server
+from facewire.server.site import Site
 
 
-def create(server: Server) -> FastAPI:
+def create(server: Server, site: Site) -> FastAPI:
     app = FastAPI(
         openapi_url=None,  # With it go the pages of documentation, which load their scripts from elsewhere.
         redirect_slashes=False,
@@ -33,6 +35,7 @@ def create(server: Server) -> FastAPI:
         app.add_route(socket.path, _not_upgraded, ["GET", "POST"])
     app.add_route("/v1/session", sessions.answer, ["GET", "POST", "DELETE"])
     app.add_route("/openapi.json", _document, ["GET"])
+    console.add(app, server, sessions, site)
     return app
 
 

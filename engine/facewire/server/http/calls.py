@@ -4,19 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any, Protocol
 
 from starlette.requests import Request
 from starlette.responses import Response
 
 from facewire import settings
+from facewire.engine import Engine
 from facewire.errors import public
 from facewire.server import access
 from facewire.server.calls import on_worker
 from facewire.server.http import bodies, disconnects, replies
-from facewire.server.http.routes import Route
+from facewire.server.http.arguments import Arguments
 from facewire.server.http.sessions import Sessions
 from facewire.server.lifecycle import Server
-from facewire.server.operations import Key
+from facewire.server.operations import Key, Operation
+
+
+class Route(Protocol):
+    """One that `gives_image` also takes the cookie for a key. `answer` runs on a worker."""
+
+    operation: Operation
+    arguments: Arguments
+    gives_image: bool
+
+    def answer(self, engine: Engine, arguments: dict[str, Any], key: Key) -> Response: ...
 
 
 def endpoint(server: Server, sessions: Sessions, route: Route) -> Callable[[Request], Awaitable[Response]]:

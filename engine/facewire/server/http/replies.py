@@ -51,6 +51,10 @@ def image(data: bytes) -> Response:
     return Response(data, 200, _HEADERS, "image/png" if data.startswith(b"\x89PNG") else "image/jpeg")
 
 
+def csv(data: bytes) -> Response:
+    return Response(data, 200, _HEADERS, "text/csv")
+
+
 def failure(
     error: FacewireError, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> Response:

@@ -13,6 +13,7 @@ from facewire.server.http import app, disconnects
 from facewire.server.http.origins import OriginCheck
 from facewire.server.lifecycle import Server
 from facewire.server.listener import Listener
+from facewire.server.site import Site
 from facewire.server.tls import Certificate
 
 _PING_SECONDS = 60
@@ -29,8 +30,8 @@ class HttpTransport:
 
     disconnects: tuple[type[Exception], ...] = disconnects.ERRORS
 
-    def __init__(self, address: str, hosts: Sequence[str], server: Server) -> None:
-        self.app: FastAPI = app.create(server)
+    def __init__(self, address: str, hosts: Sequence[str], site: Site, server: Server) -> None:
+        self.app: FastAPI = app.create(server, site)
         tls = server.access.tls
         self._listener = Listener(
             address,

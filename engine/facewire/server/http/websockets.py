@@ -39,7 +39,7 @@ class EventPage:
     cursor: str
 
 
-class _Channel:
+class Channel:
     """An open WebSocket. `gone` is set once reading has found it closed."""
 
     def __init__(self, socket: WebSocket, stream: Stream, key: Key) -> None:
@@ -71,7 +71,7 @@ class SocketRoute:
     method: Callable[..., Any]
     arguments: Arguments
     message: type
-    run: Callable[[Engine, _Channel, dict[str, Any]], Awaitable[None]]
+    run: Callable[[Engine, Channel, dict[str, Any]], Awaitable[None]]
 
     @property
     def path(self) -> str:
@@ -97,7 +97,7 @@ def endpoint(
             try:
                 arguments = route.arguments.parse(bodies.query(socket.scope["query_string"]))
                 with server.load.stream() as stream:
-                    channel = _Channel(socket, stream, key)
+                    channel = Channel(socket, stream, key)
                     await disconnects.unless(
                         channel.gone.wait(), route.run(server.engine, channel, arguments)
                     )
@@ -115,7 +115,7 @@ def endpoint(
     return call
 
 
-async def _stream(engine: Engine, channel: _Channel, given: dict[str, Any]) -> None:
+async def _stream(engine: Engine, channel: Channel, given: dict[str, Any]) -> None:
     def send(result: FrameResult) -> Awaitable[None]:
         access.withhold_frame(result, channel.key)
         return channel.send(result)
@@ -144,7 +144,7 @@ def _note(
 _NOTE = Arguments(_note)
 
 
-async def _next_frame(channel: _Channel) -> tuple[Payload, float | None] | None:
+async def _next_frame(channel: Channel) -> tuple[Payload, float | None] | None:
     if isinstance(message := await channel.receive(), bytes):
         return message, None
     note = _NOTE.parse(bodies.json_object(message))
@@ -157,7 +157,7 @@ async def _next_frame(channel: _Channel) -> tuple[Payload, float | None] | None:
     return RawImage(data, note["width"] or 0, note["height"] or 0, note["format"]), note["timestamp"]
 
 
-async def _events(engine: Engine, channel: _Channel, given: dict[str, Any]) -> None:
+async def _events(engine: Engine, channel: Channel, given: dict[str, Any]) -> None:
     def send(found: list[Event], cursor: str) -> Awaitable[None]:
         return channel.send(EventPage(found, cursor))
 

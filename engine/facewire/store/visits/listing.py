@@ -16,6 +16,7 @@ Position: TypeAlias = tuple[int, str]
 """A visit's place in a listing: its arrival and its id."""
 
 START: Position = (-(2**62), "")
+_END: Position = (2**62, "")
 
 
 def position(visit: Visit) -> Position:
@@ -36,31 +37,69 @@ def select(
     after: Position,
     limit: int,
 ) -> list[Row]:
-    """Any columns of a page of `visits v`. One that has expired is left out, even before it is erased."""
+    """Any columns of a page of `visits v`. `START` is the start in either order."""
+    since, until = _period(wanted)
+    # One bound on each side, so that the index is entered at the page.
+    if wanted.newest_first:
+        low, high, order = since, until if after == START else min(until, after), "DESC"
+    else:
+        low, high, order = max(since, after), until, ""
+    where, values = _conditions(db, collection, wanted, low, high)
+    query = (
+        f"SELECT {what} FROM visits v {joins} WHERE {where} ORDER BY arrived {order}, v.id {order} LIMIT ?"
+    )
+    return db.rows(query, *join_values, *values, limit)
+
+
+def attendance(
+    db: Transaction, collection: int, wanted: VisitFilter, after: Position, limit: int
+) -> list[Row]:
+    """The visits summed up by person or by visitor, the one who arrived last first.
+
+    A row is a position, then a person's name, a visitor, and their visits' number, first and last time.
+    """
+    where, values = _conditions(db, collection, wanted, *_period(wanted))
+    return db.rows(
+        f"""SELECT latest, id, (SELECT name FROM people WHERE key = person), stranger, visits, earliest, seen
+        FROM (SELECT max(arrived) AS latest, min(v.id) AS id, person,
+                CASE WHEN person IS NULL THEN visitor END AS stranger,
+                count(*) AS visits, min(arrived) AS earliest, max(departed) AS seen
+            FROM visits v WHERE {where}
+            GROUP BY person, stranger, CASE WHEN person IS NULL AND visitor IS NULL THEN v.id END) summed
+        WHERE (latest, id) < (?, ?) ORDER BY latest DESC, id DESC LIMIT ?""",
+        *(*values, *(_END if after == START else after), limit),
+    )
+
+
+def sources(db: Transaction, collection: int) -> list[str]:
+    query = "SELECT DISTINCT source FROM visits WHERE collection + 0 = ? AND expires + 0 > ? ORDER BY source"
+    return [source for (source,) in db.rows(query, collection, columns.now())]
+
+
+def _period(wanted: VisitFilter) -> tuple[Position, Position]:
+    since = START if wanted.since is None else (columns.microseconds(wanted.since), "")
+    return since, _END if wanted.until is None else (columns.microseconds(wanted.until), "")
+
+
+def _conditions(
+    db: Transaction, collection: int, wanted: VisitFilter, low: Position, high: Position
+) -> tuple[str, list[object]]:
+    """A visit that has expired is left out, even before it is erased."""
     conditions: dict[str, object] = {"expires + 0 > ?": columns.now()}  # The sum keeps its index unused.
     if wanted.person is None:
         conditions["v.collection = ?"] = collection
     else:
         found = db.rows("SELECT key FROM people WHERE collection = ? AND name = ?", collection, wanted.person)
-        if not found:
-            return []
-        conditions["v.person = ?"] = found[0][0]
+        conditions["v.person = ?"] = found[0][0] if found else -1
     if wanted.visit is not None:
         conditions["v.id = ?"] = wanted.visit
     if wanted.visitor is not None:
         conditions |= {"v.collection = ?": collection, "visitor = ?": columns.sought_visitor(wanted.visitor)}
     if wanted.source is not None:
         conditions["source = ?"] = wanted.source
-    if wanted.until is not None:
-        conditions["arrived < ?"] = columns.microseconds(wanted.until)
-    if wanted.since is not None:
-        after = max(after, (columns.microseconds(wanted.since), ""))
-    return db.rows(
-        f"""SELECT {what} FROM visits v {joins}
-        WHERE {" AND ".join(conditions)} {"AND v.person IS NULL" if wanted.unknown else ""}
-        AND (arrived, v.id) > (?, ?) ORDER BY arrived, v.id LIMIT ?""",
-        *(*join_values, *conditions.values(), *after, limit),
-    )
+    between = "(arrived, v.id) > (?, ?)", "(arrived, v.id) < (?, ?)"
+    where = " AND ".join([*conditions, *(["v.person IS NULL"] if wanted.unknown else []), *between])
+    return where, [*conditions.values(), *low, *high]
 
 
 def by_key(db: Transaction, key: int) -> list[Visit]:

@@ -1,0 +1,1 @@
+"""What the console needs beyond the API: its files, and routes that only it uses."""
