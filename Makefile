@@ -25,25 +25,30 @@ GET = @missing=; for tool in $(1); do command -v $${tool%:*} >/dev/null || missi
 PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto proto/facewire/v1/*.proto \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1)
 
-.PHONY: demo test test-all lint proto docs commands
+.PHONY: demo ui test test-all lint proto docs commands
 .PRECIOUS: .venv/%.installed
 
 demo: .venv/demo.installed
 	$(BIN)/python examples/demo.py $(if $(MODELS),--models "$(MODELS)")
 
+ui: .venv/demo.installed
+	$(BIN)/python -m examples.console_demo $(if $(MODELS),--models "$(MODELS)") $(UI_ARGS)
+
 test: .venv/test.installed
 	$(PYTEST) $(PYTEST_ARGS)
 
-test-all: .venv/test.installed .cache/debian/unpacked
+test-all: .venv/test.installed .cache/debian/unpacked node_modules/.installed
 	$(call GET,$(TEST_TOOLS))
 	$(PYTEST) -p support.no_skips -m '' --standard-models $(PYTEST_ARGS)
 
-lint: .venv/lint.installed
+lint: .venv/lint.installed node_modules/.installed
 	$(call GET,$(LINT_TOOLS))
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	node_modules/.bin/biome ci --error-on-warnings
+	node_modules/.bin/tsc
 	env buf lint
 	rm -rf .cache/proto && mkdir -p .cache/proto
 	$(call PROTOC,.cache/proto)
@@ -66,6 +71,11 @@ proto: .venv/lint.installed
 
 .venv/%.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --prefer-binary --editable '.[$*]' $(if $(filter demo docs,$*),,'$(TORCH)')
+	@touch $@
+
+node_modules/.installed: package.json
+	$(call GET,npm:nodejs)
+	env npm install --silent --no-package-lock --no-audit --no-fund
 	@touch $@
 
 .cache/debian/unpacked: Makefile

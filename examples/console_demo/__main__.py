@@ -16,7 +16,7 @@ from PIL import Image, ImageFilter, ImageOps
 import facewire
 from facewire import cli, testing
 
-from . import camera, cast
+from . import cast, lobby
 
 _COLLECTION, _DOOR, _PLUGINS = "Office", "Front door", ["age"]
 _DAYS = 4
@@ -58,7 +58,7 @@ def main() -> None:
         "--models", help="a folder of model files, or builtin; by default they are downloaded"
     )
     arguments, rest = parser.parse_known_args()
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, testing.camera(lobby.picture) as camera:
         store = Path(folder, "gallery.db")
         print("Enrolling the sample people, and recording their last few days...", flush=True)
         with facewire.Engine(store, arguments.models) as engine:
@@ -74,7 +74,7 @@ def main() -> None:
                     pass
         sys.argv[1:] = [
             *("ui", "--store", str(store), "--collection", _COLLECTION, "--record"),
-            *("--camera", f"{_DOOR}={camera.start()}", *(f"--camera-plugin={name}" for name in _PLUGINS)),
+            *("--camera", f"{_DOOR}={camera}", *(f"--camera-plugin={name}" for name in _PLUGINS)),
             *(["--models", arguments.models] if arguments.models else []),
             *rest,
         ]

@@ -54,7 +54,7 @@ def figure(who: str) -> Image.Image:
     if hair:
         pen.ellipse(shape(91, 52, 209, 178), hair)
     pen.rounded_rectangle(shape(35, 212, 265, 400), 70 * scale, _SHIRTS[number % len(_SHIRTS)])
-    pen.rounded_rectangle(shape(126, 160, 174, 232), 22 * scale, skin)  # type: ignore[arg-type]
+    pen.rounded_rectangle(shape(126, 160, 174, 232), 22 * scale, skin)
     whole, mask = drawn.reduce(scale), Image.new("L", face.size)
     ImageDraw.Draw(mask).ellipse(oval, 255)
     face.putalpha(mask.filter(ImageFilter.GaussianBlur(2)))

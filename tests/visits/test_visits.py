@@ -115,6 +115,7 @@ def test_visits_are_filtered_and_paged_and_a_stranger_is_known_again(site, monke
         ({"like": HOPPER, "visitor": early.visitor, "visit": late.id}, [late]),
     ]:
         assert api.visits(c, **wanted) == visits, wanted
+        assert api.visits(c, **wanted, newest_first=True) == visits[::-1], wanted
 
 
 def test_a_name_is_given_corrected_and_taken_off(site):

@@ -88,8 +88,9 @@ class _Watch:
         error = event.error
         if event.event != "skipped":
             self._up.set(event.event == "watching")
-            self.view.state = event.event
-            self.view.cause = error and (error.message if error.reason in _ABOUT_THE_CAMERA else error.reason)
+            self.view.state, self.view.cause = event.event, None
+            if error:
+                self.view.cause = error.message if error.reason in _ABOUT_THE_CAMERA else error.reason
         if self._last == (state := (event.event, error.reason if error else None)):
             return
         self._last, fields = state, {"camera": self._camera.name}

@@ -1,13 +1,9 @@
-"""A network camera on loopback, which shows people crossing a drawn lobby."""
+"""What the sample camera sees: people who pass through a drawn lobby."""
 
 from __future__ import annotations
 
 import io
-import threading
-import time
-from contextlib import suppress
 from functools import cache
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from PIL import Image, ImageDraw
 
@@ -38,7 +34,7 @@ def _lobby() -> Image.Image:
     return lobby
 
 
-def scene(*placed: tuple[str, float]) -> Image.Image:
+def _scene(*placed: tuple[str, float]) -> Image.Image:
     """Each person at their share of the way across."""
     frame = _lobby().copy()
     for who, across in placed:
@@ -59,26 +55,10 @@ def _frame(number: int) -> bytes:
         if abs(phase := 2 * (number / _RATE - start) / seconds - 1) < 1:
             edge = -0.2 if stop < 0.5 else 1.2
             placed.append((who, stop + (edge - stop) * phase**4 + 0.03 * phase))
-    scene(*placed).save(jpeg := io.BytesIO(), "JPEG", quality=85)
+    _scene(*placed).save(jpeg := io.BytesIO(), "JPEG", quality=85)
     return jpeg.getvalue()
 
 
-class _Stream(BaseHTTPRequestHandler):
-    def do_GET(self) -> None:
-        self.send_response_only(200)
-        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-        self.end_headers()
-        start = time.monotonic()
-        with suppress(OSError):
-            while True:
-                jpeg = _frame(int((time.monotonic() - start) * _RATE) % (_ROUND_SECONDS * _RATE))
-                head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
-                self.wfile.write(head.encode() + jpeg + b"\r\n")
-                time.sleep(1 / _RATE)
-
-
-def start() -> str:
-    """Gives its URL. It runs until the process ends."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), _Stream)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}/lobby.mjpg"
+def picture(seconds: float) -> bytes:
+    """A JPEG. The same people come round again and again."""
+    return _frame(int(seconds % _ROUND_SECONDS * _RATE))
