@@ -137,7 +137,7 @@ def test_too_small_a_collection_says_what_it_needs(api):
     name = filled(api, 4, "choosy")
     with fails("TOO_FEW_FACES", "at least 2 faces of each person.* 'p0' and 3 more") as caught:
         search(api, name, 0)
-    assert caught.value.metadata == {"fewest_people": "4", "fewest_faces": "2"}
+    assert caught.value.metadata == {"fewest_people": "4", "fewest_faces": "2", "person": "p0"}
 
 
 def test_enrolment_stops_at_the_limits(api):

@@ -79,9 +79,18 @@ def withhold(faces: list[Face], held: Key) -> None:
             face.threshold = face.threshold if face.person else None
 
 
+def withheld(error: FacewireError, held: Key) -> FacewireError:
+    """An error that names somebody has them as `person` in its metadata. Only the full key may read one."""
+    if held < Key.FULL and "person" in error.metadata:
+        message = "The collection cannot be searched. A call with the full key is told why."
+        return FacewireError(error.reason, message)
+    return error
+
+
 def withhold_frame(result: FrameResult, held: Key) -> None:
     """A visitor would tell whoever steals a camera's key whether a face has been recorded before."""
     withhold(result.faces, held)
+    result.error = result.error and withheld(result.error, held)
     if held < Key.FULL:
         result.events = [replace(event, visit=replace(event.visit, visitor=None)) for event in result.events]
 

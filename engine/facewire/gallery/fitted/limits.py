@@ -24,11 +24,13 @@ def check_search(recognizer: FittedRecognizer, faces: Mapping[str, int]) -> None
     check_room(recognizer, len(faces), sum(faces.values()))
     people, each = max(recognizer.fewest_people + 1, _FEWEST_PEOPLE), recognizer.fewest_faces
     short = [name for name, count in faces.items() if count < each]
+    named: dict[str, str] = {}
     if len(faces) < people:
         lack = f"at least {people} people, and the collection has {len(faces)}"
     elif short:
         others = f" and {len(short) - 1} more" if short[1:] else ""
         lack = f"at least {each} faces of each person, and there are fewer of {short[0]!r}{others}"
+        named = {"person": short[0]}
     else:
         return
     raise FacewireError(
@@ -36,4 +38,5 @@ def check_search(recognizer: FittedRecognizer, faces: Mapping[str, int]) -> None
         f"To search, the recognizer {recognizer.name!r} needs {lack}. Enrol more first.",
         fewest_people=str(people),
         fewest_faces=str(each),
+        **named,
     )

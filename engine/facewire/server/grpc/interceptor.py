@@ -48,24 +48,23 @@ class Interceptor(grpc.aio.ServerInterceptor):
         operation = _operation(details.method, handler is not None)
         metadata = dict(details.invocation_metadata or ())
         key = self._server.access.key(str(metadata.get("authorization", "")))
+        recorded = partial(self._recorded, operation, key)
         if refusal := access.refusal(operation, key):
-            return grpc.stream_stream_rpc_method_handler(self._recorded(operation, partial(_refuse, refusal)))
+            return grpc.stream_stream_rpc_method_handler(recorded(partial(_refuse, refusal)))
         if handler is not None and details.method.startswith(_HEALTH):
             check = partial(self._health_check, handler)
             return grpc.stream_stream_rpc_method_handler(check, None, handler.response_serializer)
         if handler is None or not details.method.startswith(_OURS):
             return handler
         if handler.request_streaming:
-            return handler._replace(
-                stream_stream=self._recorded(operation, partial(self._stream, handler, key))
-            )
+            return handler._replace(stream_stream=recorded(partial(self._stream, handler, key)))
         if handler.response_streaming:
-            call = self._recorded(operation, partial(self._subscription, handler, key))
+            call = recorded(partial(self._subscription, handler, key))
             return grpc.stream_stream_rpc_method_handler(
                 call, response_serializer=handler.response_serializer
             )
         size = _announced(str(metadata.get(settings.REQUEST_BYTES_KEY, "")))
-        call = self._recorded(operation, partial(self._unary, operation, handler, key, size))
+        call = recorded(partial(self._unary, operation, handler, key, size))
         return grpc.stream_unary_rpc_method_handler(call, response_serializer=handler.response_serializer)
 
     async def _unary(
@@ -86,7 +85,7 @@ class Interceptor(grpc.aio.ServerInterceptor):
                 raise checks.invalid("The call sent no request.")
             request = handler.request_deserializer(data)
         except (FacewireError, DecodeError) as error:
-            await context.abort_with_status(_failure(error, Outcome()))
+            await context.abort_with_status(_failure(error, Key.NONE, Outcome()))
         if response := await (handler.unary_unary or handler.unary_stream)(request, context):
             await context.write(response)
 
@@ -101,7 +100,7 @@ class Interceptor(grpc.aio.ServerInterceptor):
             request = handler.request_deserializer(data)
             await handler.unary_stream(request, StreamContext(stream, context.write, key))
 
-    def _recorded(self, operation: Operation, method: _Method) -> _Method:
+    def _recorded(self, operation: Operation, key: Key, method: _Method) -> _Method:
         async def call(requests: object, context: Any) -> Any:
             with self._server.calls.recorded(operation, context.peer) as outcome:
                 try:
@@ -111,7 +110,7 @@ class Interceptor(grpc.aio.ServerInterceptor):
                 except grpc.aio.BaseError:  # The caller has gone.
                     raise
                 except Exception as error:
-                    failure = _failure(error, outcome)
+                    failure = _failure(error, key, outcome)
             # Out here, so that the error's traceback has let go of the request.
             return await context.abort_with_status(failure)
 
@@ -131,12 +130,12 @@ def _operation(method: str, implemented: bool) -> Operation:
     )
 
 
-def _failure(error: Exception, outcome: Outcome) -> grpc.Status:
+def _failure(error: Exception, key: Key, outcome: Outcome) -> grpc.Status:
     reported = (
         checks.invalid("The request cannot be parsed.") if type(error) is DecodeError else public(error)
     )
     outcome.failed(reported.reason)
-    return status.to_status(reported)
+    return status.to_status(access.withheld(reported, key))
 
 
 async def _refuse(refusal: FacewireError, *_: object) -> None:

@@ -34,8 +34,8 @@ class Route(Protocol):
 def endpoint(server: Server, sessions: Sessions, route: Route) -> Callable[[Request], Awaitable[Response]]:
     async def call(request: Request) -> Response:
         with server.calls.recorded(route.operation, partial(replies.peer, request)) as outcome:
+            key = sessions.key(request, cookie=route.gives_image)
             try:
-                key = sessions.key(request, cookie=route.gives_image)
                 if refusal := access.refusal(route.operation, key):
                     raise refusal
                 response = await _answer(server, route, request, key)
@@ -44,7 +44,7 @@ def endpoint(server: Server, sessions: Sessions, route: Route) -> Callable[[Requ
             except disconnects.ERRORS:
                 return Response(status_code=400)  # Nobody is there to read it.
             except Exception as error:
-                reported = public(error)
+                reported = access.withheld(public(error), key)
                 outcome.failed(reported.reason)
                 # A caller who waits for leave to send its body must not be expected to send it still.
                 closing = {"connection": "close"} if "expect" in request.headers else None

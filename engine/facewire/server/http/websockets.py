@@ -104,7 +104,7 @@ def endpoint(
             except disconnects.ERRORS:
                 raise
             except Exception as error:
-                reported = public(error)
+                reported = access.withheld(public(error), key)
                 outcome.failed(reported.reason)
                 await socket.send_text(replies.encode({"error": reported}).decode())
                 await socket.close(_CLOSE_CODES.get(reported.reason, _REFUSED), reported.reason)
