@@ -123,7 +123,13 @@ def test_signing_in_gives_a_token_for_calls_and_a_cookie_for_pictures_only(site)
         401,
         403,
     ]
-    assert "Max-Age=0" in nobody.request("DELETE", "/v1/session").headers["set-cookie"]
+    assert "Max-Age=0" in nobody.request("DELETE", "/v1/session", {"Cookie": cookie}).headers["set-cookie"]
+
+
+def test_a_caller_with_no_key_gets_nothing_that_is_derived_from_it(site):
+    """The cookie's name is, and guesses at the key could be tried on it in private."""
+    reply = site.connect(None).request("DELETE", "/v1/session")
+    assert (reply.status, reply.headers.get("set-cookie")) == (200, None)
 
 
 def test_a_token_expires_and_ends_with_its_key(monkeypatch):

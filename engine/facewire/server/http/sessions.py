@@ -86,7 +86,8 @@ class Sessions:
     def sign_out(self, request: Request) -> Response:
         """Remove the cookie. The caller discards its token, which stays valid until it expires."""
         response = replies.json({})
-        self._set_cookie(request, response, "", 0)
+        if self._cookie in request.cookies:  # Its name is derived from the key, and so is not for everyone.
+            self._set_cookie(request, response, "", 0)
         return response
 
     def _set_cookie(self, request: Request, response: Response, value: str, seconds: int) -> None:
