@@ -3,6 +3,7 @@
 import hashlib
 import socketserver
 import threading
+import urllib.request
 
 import pytest
 from huggingface_hub import close_session, constants
@@ -92,6 +93,12 @@ def test_a_local_camera_is_reached(asked, url):
         camera.shutdown()
     assert callers
     assert not asked
+
+
+def test_a_local_camera_leaves_an_exemption_of_every_host_in_force(asked, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    sources.parse(["rtsp://127.0.0.1/a"])
+    assert urllib.request.proxy_bypass("camera.invalid")
 
 
 @pytest.mark.slow

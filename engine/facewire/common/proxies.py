@@ -25,4 +25,5 @@ def exempt(url: str) -> None:
     """Add a local URL's host to `no_proxy`, for a library that takes no other hint. Only a command may."""
     if is_local(url):
         listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-        os.environ["no_proxy"] = ",".join(filter(None, [listed, urlsplit(url).hostname]))
+        hosts = [listed] if listed == "*" else [listed, urlsplit(url).hostname]  # A wildcard only when alone.
+        os.environ["no_proxy"] = ",".join(filter(None, hosts))
