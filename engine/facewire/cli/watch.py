@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from facewire.cameras.sources import Source
 
 _INTERRUPTED = 130
-_LOCAL_PREFIXES = ("127.", "localhost:", "[::1]:", "unix:")
 
 
 class Send(StrEnum):
@@ -84,7 +83,7 @@ def watch(
     from facewire.cameras.events import SourceEvent
     from facewire.cameras.sources import parse
     from facewire.cameras.streamer import Streamer
-    from facewire.common import checks
+    from facewire.common import checks, proxies
     from facewire.imaging.drawing import annotated
 
     watched, searched = parse(sources), collection is not None
@@ -106,7 +105,8 @@ def watch(
         "plugins": plugins or (),
         "record": record,
     }
-    jpeg = send is Send.JPEG if send else server is not None and not server.startswith(_LOCAL_PREFIXES)
+    local = server is None or server.startswith("unix:") or proxies.is_local(server)
+    jpeg = send is Send.JPEG if send else not local
     status = 0
     with connect(
         server, store, models, keep_days=settings.KEEP_DAYS if keep_days is None else keep_days
