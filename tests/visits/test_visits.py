@@ -147,8 +147,10 @@ def test_taking_a_name_off_a_recognised_visit_leaves_the_others(site):
 def test_visits_and_their_events_follow_their_person(site):
     api, c = site
     with api.events(c) as events:
-        record(api, c, "collins", 0)
-        api.rename(c, "Eileen", "Collins")
+        start = events.cursor
+    record(api, c, "collins", 0)
+    api.rename(c, "Eileen", "Collins")
+    with api.events(c, after=start) as events:  # An open subscription may be sent it before the change.
         assert names(api, c) == [next(events).visit.person] == ["Collins"]
     api.enroll(c, "Both", HOPPER)
     api.rename(c, "Collins", "Both", merge=True)
