@@ -28,7 +28,7 @@ FACE = noise(0)
 
 @pytest.fixture(scope="module")
 def hangs(tmp_path_factory):
-    with hanging(tmp_path_factory.mktemp("hangs"), "stuck", "fit") as hangs:
+    with hanging(tmp_path_factory.mktemp("hangs"), "stuck", "fit", "adapt") as hangs:
         yield hangs
 
 
@@ -124,13 +124,24 @@ def test_searches_that_wait_for_a_fit_take_no_other_calls_room(site, hangs):
 def test_calls_that_wait_for_a_recognizers_first_use_hold_no_worker(site, hangs):
     verify = partial(site.client.verify, FACE, FACE, aligned=True, recognizer="stuck")
     before = hangs.entered("stuck")
-    with ThreadPoolExecutor(5) as pool, hangs("stuck", "encode", "wait"):
+    site.client.create_collection("stuck", recognizer="stuck")
+    with ThreadPoolExecutor(6) as pool, hangs("stuck", "encode", "wait"):
         calls = [pool.submit(verify)]
         until(lambda: hangs.entered("stuck") > before)
-        calls += [pool.submit(verify) for _ in range(4)]
-        until(lambda: site.metric("open_calls") == 5)
-        assert analyzed(site)
+        calls += [pool.submit(verify) for _ in range(2)]
+        calls += [pool.submit(analyzed, site, collection="stuck") for _ in range(2)]
+        until(lambda: site.metric("open_calls") + site.metric("waiting_calls") == 5)
+        assert pool.submit(analyzed, site).result(PATIENCE)
     assert [call.exception() for call in calls] == [None] * 5
+
+
+def test_searches_that_wait_for_a_recognizer_to_adapt_hold_no_worker(site, hangs):
+    site.client.create_collection("adapt", recognizer="adapt")
+    with ThreadPoolExecutor(6) as pool, hangs("adapt", "adapt", "wait"):
+        searches = [pool.submit(analyzed, site, collection="adapt") for _ in range(5)]
+        until(lambda: hangs.entered("adapt") and site.metric("open_calls") == 5)
+        assert pool.submit(analyzed, site).result(PATIENCE)
+    assert [search.exception() for search in searches] == [None] * 5
 
 
 def test_others_are_served_during_hangs_and_the_stop_keeps_to_the_grace(start, hangs):

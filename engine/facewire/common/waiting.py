@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from typing import ParamSpec, TypeAlias, TypeVar
 
 from facewire.errors import FacewireError
@@ -20,6 +21,9 @@ T = TypeVar("T")
 
 Outcome: TypeAlias = Future[FacewireError | None]
 """Of work that many may wait for. Its result is the error, if it failed."""
+
+Blocking: TypeAlias = Callable[[], AbstractContextManager[None]]
+"""For a wait that cannot be deferred. Inside it, a thread gives up its place among the workers."""
 
 now = time.perf_counter
 

@@ -16,7 +16,7 @@ from facewire.common.timing import timed
 from facewire.detection.detections import whole_picture
 from facewire.errors import FacewireError, Reason, public
 from facewire.gallery import enrolment
-from facewire.gallery.fitted.index import Blocking, FittedIndex
+from facewire.gallery.fitted.index import FittedIndex
 from facewire.gallery.index.exact import Index, Nearest
 from facewire.gallery.reindexing import Reindexed, Reindexer, vector_length
 from facewire.imaging import alignment
@@ -66,7 +66,7 @@ class Gallery:
         self,
         store: Store,
         pipeline: Pipeline,
-        blocking: Blocking,
+        blocking: waiting.Blocking,
         reindexer: Reindexer,
         recognizer: str | None = None,
     ) -> None:

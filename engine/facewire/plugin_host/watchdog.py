@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from enum import IntEnum
 from typing import Any, TypeVar
 
@@ -49,7 +49,7 @@ class Watchdog:
         self,
         timeout: float = settings.PLUGIN_TIMEOUT_SECONDS,
         workers: int = 2,
-        blocking: Callable[[], AbstractContextManager[None]] = nullcontext,
+        blocking: waiting.Blocking = nullcontext,
     ) -> None:
         self.timeout, self.workers, self.blocking = timeout, workers, blocking
         self.guards: dict[str, Guard] = {}

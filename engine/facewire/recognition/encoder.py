@@ -26,7 +26,7 @@ from facewire.types import Floats
 class Encoder:
     """A recognizer on top of the embedder, with the fingerprint of its vectors and their calibration."""
 
-    def __init__(self, recognizer: Recognizer, embedder: Embedder) -> None:
+    def __init__(self, recognizer: Recognizer, embedder: Embedder, blocking: waiting.Blocking) -> None:
         self.name = recognizer.name
         self._recognizer = recognizer
         self.fitted = recognizer if isinstance(recognizer, FittedRecognizer) else None
@@ -35,6 +35,7 @@ class Encoder:
         self.dimensions: int | None = None
         self._calibration: Calibration | None = None
         self._embedder = embedder
+        self._blocking = blocking
         self._cohort: Floats | None = None
         self._making_cohort = threading.Lock()
         self._cohort_made: waiting.Outcome | None = None  # While it is being made.
@@ -74,7 +75,7 @@ class Encoder:
     def cohort(self) -> Floats:
         """The vectors of the cohort's faces. Making them takes a few seconds, once on each machine."""
         if self._cohort is None:
-            with self._making_cohort:
+            with self._blocking(), self._making_cohort:
                 if self._cohort is None:
                     self._cohort_made = made = waiting.pending()
                     try:
@@ -84,8 +85,12 @@ class Encoder:
                         made.set_result(None)
         return self._cohort
 
-    def load_calibration(self) -> None:
-        """Get ready now for what thresholds need, or raise `NOT_CALIBRATED`. It may defer the attempt."""
+    def wait_for_cohort(self) -> None:
+        """While another call makes it, this one's attempt is deferred."""
         if made := self._cohort_made:
             waiting.wait(made, long=False)
+
+    def load_calibration(self) -> None:
+        """Get ready now for what thresholds need, or raise `NOT_CALIBRATED`. It may defer the attempt."""
+        self.wait_for_cohort()
         _ = self.calibration, self.cohort

@@ -72,6 +72,8 @@ class Identifier:
         embeds = bool(options.embeddings or self._version)
         pipeline.wait_for_plugins(analyzers, recognizer, embeds)
         encoder = pipeline.encoder(recognizer)
+        if self._version:
+            encoder.wait_for_cohort()
         self.encoder: Encoder | None = encoder if embeds else None
 
     def check_calibrated(self) -> None:

@@ -46,8 +46,9 @@ class Pipeline:
         name = recognizer or DEFAULT_RECOGNIZER
         if name not in self._encoders:
             chosen = pick(self.registry.recognizers, name, "recognizer")
-            with self._adapting[name], blame(chosen):
-                self._encoders[name] = self._encoders.get(name) or Encoder(chosen, self.embedder)
+            blocking = self.registry.watchdog.blocking
+            with blocking(), self._adapting[name], blame(chosen):
+                self._encoders[name] = self._encoders.get(name) or Encoder(chosen, self.embedder, blocking)
         return self._encoders[name]
 
     def analyzers(self, names: Sequence[str]) -> list[Analyzer]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
+
+from facewire.common.waiting import Blocking
 
 Row: TypeAlias = tuple[Any, ...]
 
@@ -35,7 +37,7 @@ class Transaction(ABC):
 class Database(ABC):
     """Any thread may call it. It raises only `FacewireError`. A `long_running` transaction has no timeout."""
 
-    blocking: Callable[[], AbstractContextManager[None]] = nullcontext
+    blocking: Blocking = nullcontext
     """Entered around a long wait that holds no lock. An engine then gives the worker to other calls."""
 
     @abstractmethod

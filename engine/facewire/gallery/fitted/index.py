@@ -5,8 +5,7 @@ from __future__ import annotations
 import copy
 import secrets
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -19,8 +18,6 @@ from facewire.plugin import FittedRecognizer
 from facewire.plugin_host.watchdog import Overrun
 from facewire.recognition.naming import Ranking
 from facewire.types import Candidate, Floats
-
-Blocking = Callable[[], AbstractContextManager[None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +34,7 @@ class FittedIndex:
     Searches take turns to fit, inside `blocking()`, and each accepts any fit that has the faces it must see.
     """
 
-    def __init__(self, recognizer: FittedRecognizer, shrink: Shrink, blocking: Blocking) -> None:
+    def __init__(self, recognizer: FittedRecognizer, shrink: Shrink, blocking: waiting.Blocking) -> None:
         self._recognizer = recognizer
         self._shrink = shrink
         self._blocking = blocking
