@@ -98,6 +98,10 @@ class _OpenCV:
         )
 
 
+def server_arguments(models: Path | None, triton: str | None = None) -> list[str]:
+    return [*(["--models", str(models)] if models else []), *(["--triton", triton] if triton else [])]
+
+
 def run(
     workloads: list[Workload], models: Path | None, peer_models: Path | None, rounds: int, seconds: float
 ) -> Iterator[list[dict[str, object]]]:
@@ -109,7 +113,7 @@ def run(
         (folder / peer.EMBEDDER).write_bytes(rewriting.expanded(sources.standard(sources.SFACE, theirs)))
         spawn = multiprocessing.get_context("spawn")
         processes = [stack.enter_context(ProcessPoolExecutor(1, spawn)) for _ in range(settings.cores())]
-        server = stack.enter_context(testing.server(*(["--models", str(models)] if models else [])))
+        server = stack.enter_context(testing.server(*server_arguments(models)))
         sides = Ours(stack.enter_context(Client(server.address))), _OpenCV(processes, folder)
         for work in workloads:
             yield list(_compare(sides, work, rounds, seconds))

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from facewire import testing
-from facewire.bench.comparison import Ours
+from facewire.bench.comparison import Ours, server_arguments
 from facewire.bench.workloads import Workload
 from facewire.client import Client
 from facewire.errors import FacewireError, Reason
@@ -22,8 +22,7 @@ def run(
 ) -> Iterator[list[dict[str, object]]]:
     """A row for each workload."""
     cpu_seconds(os.getpid())  # Fail before the server starts.
-    arguments = ["--triton", triton, *(["--models", str(models)] if models else [])]
-    with testing.server(*arguments) as server, Client(server.address) as client:
+    with testing.server(*server_arguments(models, triton)) as server, Client(server.address) as client:
         side = Ours(client)
         for work in workloads:
             rate, frames, faces = side.throughput(work, 1)

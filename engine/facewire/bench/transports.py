@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from websockets.sync.client import connect
 
 from facewire import settings, testing
+from facewire.bench.comparison import server_arguments
 from facewire.bench.cpu_cost import cpu_seconds
 from facewire.client import Client
 from facewire.errors import FacewireError, Reason
@@ -36,7 +37,7 @@ def run(
     pictures: list[bytes], triton: str | None, models: Path | None, rounds: int, seconds: float
 ) -> list[dict[str, object]]:
     """A row for each transport and kind of call. Its `ratio` is to gRPC's of the same kind."""
-    arguments = [*(["--triton", triton] if triton else []), *(["--models", str(models)] if models else [])]
+    arguments = server_arguments(models, triton)
     with testing.server(*arguments, http=True) as server, Client(server.address) as client:
         address, pid = str(server.url).removeprefix("http://"), server.process.pid
         sides: dict[tuple[str, str], _Side] = {

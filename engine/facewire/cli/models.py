@@ -146,15 +146,14 @@ def calibrate(
 ) -> None:
     """Measure the score that each false-match rate needs. Engines started afterwards use the result."""
     from facewire.recognition import calibrate
+    from facewire.recognition.calibration import Calibration
 
     pictures = [(person, path) for person, path in folders.people(folder) if person]
     with facewire.Engine(models=models, weights=weights, int8=False) as engine:
         encoder = engine.pipeline.encoder(recognizer)
         encoder.check_compares_pairs()
         found = encoder.calibration_files
-        target = (
-            files.replaceable(out, lambda path: bool(_table_at(path)), "a calibration") if out else found.own
-        )
+        target = files.replaceable(out, Calibration.is_at, "a calibration") if out else found.own
         protected = None if replace else out or found.in_use
         _check_not_worse(len({person for person, _ in pictures}), len(pictures), protected)
         table = calibrate.calibrate(

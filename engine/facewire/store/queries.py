@@ -154,9 +154,8 @@ class Store:
     def rename(self, collection: str, person: str, new_name: str, merge: bool) -> None:
         with self._erasing(), self._db.writing() as db:
             collection_key, key = _keys(db, collection, person)
-            named = "SELECT key FROM people WHERE collection = ? AND name = ?"
-            other = (db.rows(named, collection_key, new_name) or [(key,)])[0][0]
-            if other == key:
+            other = rows.person_key(db, collection_key, new_name)
+            if other is None or other == key:
                 db.execute("UPDATE people SET name = ? WHERE key = ?", new_name, key)
                 rows.log_change(db, collection_key, key)
                 return
@@ -340,10 +339,9 @@ def _keys(db: Transaction, collection: str, person: str) -> tuple[int, int]:
 
 
 def _person_key(db: Transaction, collection_key: int, collection: str, name: str) -> int:
-    found = db.rows("SELECT key FROM people WHERE collection = ? AND name = ?", collection_key, name)
-    if not found:
+    if (key := rows.person_key(db, collection_key, name)) is None:
         raise FacewireError(Reason.NOT_FOUND, f"Nobody named {name!r} is in {collection!r}.", person=name)
-    return int(found[0][0])
+    return key
 
 
 def _bound(after: str) -> str:

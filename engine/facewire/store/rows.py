@@ -42,6 +42,11 @@ def collection_key(db: Transaction, name: str) -> int:
     return int(found[0][0])
 
 
+def person_key(db: Transaction, collection: int, name: str | None) -> int | None:
+    found = name and db.rows("SELECT key FROM people WHERE collection = ? AND name = ?", collection, name)
+    return found[0][0] if found else None
+
+
 def add_collection(db: Transaction, name: str, recognizer: str) -> bool:
     """False if the name is taken."""
     statement = "INSERT INTO collections (name, recognizer) VALUES (?, ?) ON CONFLICT DO NOTHING"

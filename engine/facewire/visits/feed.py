@@ -12,7 +12,7 @@ from dataclasses import replace
 from facewire.common import checks
 from facewire.store import rows
 from facewire.store.database import Database
-from facewire.store.visits import columns, events, writing
+from facewire.store.visits import columns, events
 from facewire.types import Event
 
 POLL_SECONDS = 0.1
@@ -65,7 +65,7 @@ class Feed:
             with self._lock:
                 others = [each for each in self._unrecorded.get(collection, ()) if each[0] > stamp][:_PAGE]
             names = {event.visit.person for _, event in others}
-            forgotten = {name for name in names if name and writing.person_key(db, key, name) is None}
+            forgotten = {name for name in names if name and rows.person_key(db, key, name) is None}
         if forgotten:  # By another process, or while they were in view.
             self.drop(collection, lambda event: event.visit.person in forgotten)
         found += [

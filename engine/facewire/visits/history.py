@@ -25,7 +25,7 @@ from facewire.recognition.quality import MIN_WIDTH
 from facewire.store import rows
 from facewire.store.queries import Store
 from facewire.store.records import from_blob
-from facewire.store.visits import columns, erasing, listing, naming, vectors, writing
+from facewire.store.visits import columns, erasing, listing, naming, vectors
 from facewire.types import Floats, Payload, Visit, VisitFilter
 from facewire.visits.embedding import Unembedded, VisitEmbedder, alike
 from facewire.visits.feed import Feed
@@ -93,7 +93,7 @@ class History:
         face = None if person is None else self._enroll(collection, visit, person)
         with self._database.writing() as db:
             key = rows.collection_key(db, collection)
-            if (owner := writing.person_key(db, key, person)) is None and person is not None:
+            if (owner := rows.person_key(db, key, person)) is None and person is not None:
                 message = f"The visit's face is under {MIN_WIDTH} pixels wide, so it can enrol nobody new."
                 raise FacewireError(Reason.LOW_QUALITY, message)
             naming.name(db, key, visit, owner, face)
@@ -128,7 +128,7 @@ class History:
         self._feed.drop(collection, lambda event: event.visit.person == person)
         with self._database.reading() as db:
             key = rows.collection_key(db, collection)
-            owner = writing.person_key(db, key, person)
+            owner = rows.person_key(db, key, person)
             if owner is None or not listing.page(db, key, _STRANGERS, listing.START, 1):
                 return
             fingerprints = vectors.shared_fingerprints(db, owner)

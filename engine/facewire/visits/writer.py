@@ -108,7 +108,7 @@ class VisitWriter:
         if stored is None:
             return None
         if kind == "named" and stored.person is None:
-            if (person := writing.person_key(db, collection, visit.person)) is None:
+            if (person := rows.person_key(db, collection, visit.person)) is None:
                 erasing.delete(db, collection, [(stored.key, stored.visitor)])
                 return None
             writing.set_person(db, collection, stored, person, visit.score)

@@ -89,8 +89,8 @@ def _conditions(
     if wanted.person is None:
         conditions["v.collection = ?"] = collection
     else:
-        found = db.rows("SELECT key FROM people WHERE collection = ? AND name = ?", collection, wanted.person)
-        conditions["v.person = ?"] = found[0][0] if found else -1
+        person = rows.person_key(db, collection, wanted.person)
+        conditions["v.person = ?"] = -1 if person is None else person
     if wanted.visit is not None:
         conditions["v.id = ?"] = wanted.visit
     if wanted.visitor is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from facewire.store import rows
 from facewire.store.database import Transaction
 from facewire.store.records import Crop, VisitRecord, to_blob
 from facewire.store.visits import columns, visitors
@@ -31,14 +32,9 @@ def find(db: Transaction, collection: int, visit: str) -> Stored | None:
     return Stored(*found[0]) if found else None
 
 
-def person_key(db: Transaction, collection: int, name: str | None) -> int | None:
-    found = name and db.rows("SELECT key FROM people WHERE collection = ? AND name = ?", collection, name)
-    return found[0][0] if found else None
-
-
 def add(db: Transaction, collection: int, record: VisitRecord) -> Stored | None:
     """None if its id is taken, or its person is not enrolled."""
-    visit, person = record.visit, person_key(db, collection, record.visit.person)
+    visit, person = record.visit, rows.person_key(db, collection, record.visit.person)
     if visit.person is not None and person is None:
         return None
     added = db.execute(
