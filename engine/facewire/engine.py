@@ -376,8 +376,8 @@ class Engine(Api):
         recognizer, analyzers = self.store.version(collection).recognizer, self.pipeline.analyzers(plugins)
         self.pipeline.wait_for_plugins(analyzers, recognizer, embeds=True)
         encoder = self.pipeline.encoder(recognizer)
-        face = enrolment.main_face(self.pipeline.find(portrait.image, portrait.aligned), portrait.box)
-        Gatekeepers(analyzers).admit(face)
+        found = self.pipeline.find(portrait.image, portrait.aligned)
+        face = enrolment.main_face(found, portrait.box, Gatekeepers(analyzers).admit)
         vector = encoder.fingerprint, encoder(face)[0]
         room = partial(limits.check_room, encoder.fitted) if encoder.fitted else None
         crop = duplicates.crop_to_store(self.store, collection, person, face, vector)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
@@ -22,13 +23,17 @@ from facewire.types import Array, Box, Pixels
 _MARGIN = 0.25
 
 
-def main_face(faces: FrameFaces, box: Box | None) -> FrameFaces:
+def main_face(faces: FrameFaces, box: Box | None, admit: Callable[[FrameFaces], None]) -> FrameFaces:
+    """`admit` may refuse the face. It comes first, since a poor print should be refused as a print."""
     main = faces.main(box)
     (first,) = main.found
+    contested = box is None and subject.rivals(faces)
+    if not contested:
+        admit(main)
     if first.width >= MIN_WIDTH and not faces.aligned and not main.quality[0].is_face:
         message = "What was detected does not seem to be a human face. If the picture has one, give a box."
         raise FacewireError(Reason.NO_FACE, message)
-    if box is None and subject.rivals(faces):
+    if contested:
         raise subject.several_faces(faces)
     if first.width < MIN_WIDTH and not faces.aligned:
         message = f"The face is {first.width:.0f} pixels wide; enrolling needs at least {MIN_WIDTH}."
