@@ -56,6 +56,7 @@ nav:
           - reference/small-faces.md
           - reference/ages.md
           - reference/attributes.md
+          - reference/liveness.md
       - Models:
           - reference/models.md
           - reference/builtin-models.md

@@ -22,6 +22,7 @@ _EVALUATIONS = {
     "tracking": ("detection.tracking", "What tracking reports of a clip, and a live stream's latency."),
     "age": ("attributes.age", "The age attribute's error on UTKFace's test part."),
     "gender": ("attributes.gender", "The gender attribute's accuracy and calibration, on UTKFace or LFW."),
+    "liveness": ("attributes.liveness", "APCER and BPCER of the liveness check, on pictures and in clips."),
     "cross-age-paper": ("papers.cross_age", "The cross-age paper's method on unseen FG-NET people."),
     "gender-ablation": ("papers.gender_ablation", "The gender paper's three networks, trained alike."),
     "lowres-paper": ("papers.lowres", "The low-resolution paper's tables and plots, on ORL or Yale."),
@@ -36,6 +37,7 @@ _RECIPES = {
     "age": ("age", "The small network behind the age attribute."),
     "age-invariant": ("age_invariant", "The cross-age paper's Siamese ResNet, with its texture features."),
     "gender": ("gender", "The dual-path network behind the gender attribute."),
+    "liveness": ("liveness", "The network that tells a person from a print or a screen."),
     "wavelet": ("wavelet", "The wavelet paper's ResNet-14, for the wavelet-adaboost recognizer."),
 }
 

@@ -19,6 +19,9 @@ T = TypeVar("T")
 ADULT = 18
 """The age from which a face counts among the adults in a result."""
 
+UTKFACE_GROUPS = ("White", "Black", "Asian", "Indian", "Others")  # The set's own names.
+NUAA_TEST_PEOPLE = (4, 8, 12, 16)
+
 
 @dataclass(frozen=True)
 class Portrait:
@@ -50,6 +53,15 @@ class Pair:
     a: Path
     b: Path
     same: bool
+
+
+@dataclass(frozen=True)
+class Presentation:
+    """A camera's picture of a `live` person, or of an attack. `person` is None if the set does not say."""
+
+    path: Path
+    live: bool
+    person: int | None = None
 
 
 def spread(items: list[T], most: int) -> list[T]:
@@ -170,6 +182,31 @@ def lfw_genders(folder: Path, lists: Path) -> tuple[list[Labelled], list[Labelle
     if missing := next((each.path for each in training + test if not each.path.exists()), None):
         raise FacewireError(Reason.NOT_FOUND, f"The lists name {missing}, which does not exist.")
     return training, test
+
+
+def presentations(folder: Path) -> tuple[list[Presentation], list[Presentation]]:
+    """The training and the test part of NUAA, or all of `live/` and `spoof/` as both.
+
+    NUAA has `ClientRaw/PERSON/` and `ImposterRaw/PERSON/`. Every fourth person is for testing.
+    """
+    parts = {path.name.lower(): path for path in folder.iterdir() if path.is_dir()}
+    if {"clientraw", "imposterraw"} <= parts.keys():
+        frames = [
+            Presentation(path, name == "clientraw", int(path.parent.name))
+            for name in ("clientraw", "imposterraw")
+            for path in sorted(parts[name].glob("[0-9][0-9][0-9][0-9]/*.jpg"))
+        ]
+        test = {frame for frame in frames if frame.person in NUAA_TEST_PEOPLE}
+        return [frame for frame in frames if frame not in test], [frame for frame in frames if frame in test]
+    if {"live", "spoof"} <= parts.keys():
+        frames = [
+            Presentation(path, name == "live")
+            for name in ("live", "spoof")
+            for path in folders.pictures([parts[name]])
+        ]
+        return frames, frames
+    message = f"{folder} has neither the folders live and spoof, nor NUAA's ClientRaw and ImposterRaw."
+    raise FacewireError(Reason.NOT_FOUND, message)
 
 
 def dlib_boxes(folder: Path) -> dict[str, list[Box]]:

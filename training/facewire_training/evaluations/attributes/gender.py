@@ -17,7 +17,7 @@ from facewire.terminal import output
 from facewire.terminal.options import Aligned, Json, Models, Server
 from facewire.types import Array
 from facewire_training import datasets
-from facewire_training.datasets import ADULT
+from facewire_training.datasets import ADULT, UTKFACE_GROUPS
 from facewire_training.evaluations import plots
 from facewire_training.evaluations.attributes.gender_reliability import Answers, draw
 from facewire_training.evaluations.probes import central, faces_in
@@ -25,7 +25,6 @@ from facewire_training.evaluations.server import served
 from facewire_training.kit.options import Data, Lists
 
 _BANDS = ((0, 4), (5, 9), (10, 17), (18, 39), (40, 59))
-_GROUPS = ("White", "Black", "Asian", "Indian", "Others")  # UTKFace's own names.
 _BLURS = (0.02, 0.05, 0.1)
 
 
@@ -73,8 +72,10 @@ def _utkface(folder: Path) -> tuple[list[Path], Array, dict[str, Array]]:
         "under ten": ages < 10,
         **{f"ages {low}-{high}": (low <= ages) & (ages <= high) for low, high in _BANDS},
         "ages 60+": ages >= 60,
-        **{name: groups == group for group, name in enumerate(_GROUPS)},
-        **{f"{name} adults": (groups == group) & (ages >= ADULT) for group, name in enumerate(_GROUPS)},
+        **{name: groups == group for group, name in enumerate(UTKFACE_GROUPS)},
+        **{
+            f"{name} adults": (groups == group) & (ages >= ADULT) for group, name in enumerate(UTKFACE_GROUPS)
+        },
     }
     return [each.path for each in portraits], np.where(genders, "female", "male"), parts
 
