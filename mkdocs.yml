@@ -24,6 +24,7 @@ nav:
   - index.md
   - Guides:
       - guides/install.md
+      - guides/console.md
       - guides/identify.md
       - guides/correct-a-gallery.md
       - guides/verify.md

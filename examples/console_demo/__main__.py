@@ -86,3 +86,5 @@ if __name__ == "__main__":
         main()
     except facewire.FacewireError as error:
         sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)

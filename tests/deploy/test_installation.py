@@ -11,6 +11,7 @@ import pytest
 
 from facewire import Client
 from support import COLLINS, HOPPER, ROOT
+from support.http_client import HttpClient
 from support.services import running, until
 
 pytestmark = [pytest.mark.examples, pytest.mark.usefixtures("engine")]  # The engine fills the cache.
@@ -44,9 +45,22 @@ class Clean:
         self.facewire("enroll", "staff", COLLINS, "--person", "collins", "--store", store)
         rows = self.facewire("identify", "staff", COLLINS, HOPPER, "--store", store)
         assert [row["faces"][0]["person"] for row in rows] == ["collins", None]
-        serve = [self.bin / "facewire", "serve", "--listen", "127.0.0.1:0", "--store", store]
+        serve = [
+            self.bin / "facewire",
+            "serve",
+            "--listen",
+            "127.0.0.1:0",
+            "--http",
+            "127.0.0.1:0",
+            "--store",
+            store,
+        ]
         with running(serve, log := self.folder / "log", "Listening on", env=self.env):
-            until(lambda: re.search(r"Listening on .*\n", log.read_text()))
+            until(lambda: re.search(r"Listening on http.*\n", log.read_text()))
+            with HttpClient(re.search(r"Listening on (http\S+)", log.read_text())[1]) as http:
+                for file in (ROOT / "engine/facewire/console").rglob("*.[jcs][sv]*"):
+                    served = http.request("GET", f"/static/{file.as_posix().rpartition('/console/')[2]}")
+                    assert served.data == file.read_bytes()
             with Client(re.search(r"Listening on (\S+)", log.read_text())[1]) as client:
                 (face,) = client.analyze(COLLINS, collection="staff", plugins=["gender", "age-invariant"])
         assert (face.person, face.attributes.keys()) == ("collins", {"gender", "age"})

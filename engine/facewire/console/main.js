@@ -6,6 +6,7 @@ import { isSignedIn, signIn, takeLinkKey } from "./lib/session.js";
 import { load } from "./lib/state.js";
 import { newest, sleep } from "./lib/tasks.js";
 import { problem, waiting } from "./parts/controls.js";
+import { closeDialogs } from "./parts/dialogs.js";
 import { signInForm } from "./screens/sign-in.js";
 import { applyTheme, brand, showShell } from "./shell.js";
 
@@ -14,7 +15,7 @@ const next = newest(new AbortController().signal);
 
 /** @param {Child[]} content */
 function showAlone(...content) {
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  closeDialogs();
   fill(root, h("main", { class: "centred" }, h("div", { class: "card stack" }, brand(), content)));
 }
 

@@ -4,9 +4,10 @@ import { watchConnection } from "./lib/connection.js";
 import { fill, h, patch } from "./lib/dom.js";
 import { recalled, remember } from "./lib/preferences.js";
 import { signOut } from "./lib/session.js";
-import { changed, choose, collection, onChange, state } from "./lib/state.js";
+import { changed, choose, collection, noticeChanges, onChange, state } from "./lib/state.js";
 import { newest } from "./lib/tasks.js";
 import { button, field, select } from "./parts/controls.js";
+import { closeDialogs } from "./parts/dialogs.js";
 import { icon } from "./parts/icons.js";
 import { notify, placeNotices } from "./parts/notices.js";
 import { liveScreen } from "./screens/live/index.js";
@@ -75,7 +76,7 @@ export function showShell(root, signal, signedOut) {
   function navigated() {
     if (location.hash.startsWith("#key=")) return;
     const withinScreen = screen.querySelector(".tabs")?.contains(document.activeElement);
-    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    closeDialogs();
     route();
     scrollTo(0, 0);
     /** @type {HTMLElement | null} */
@@ -86,10 +87,13 @@ export function showShell(root, signal, signedOut) {
   addEventListener("hashchange", navigated, { signal });
   onChange(signal, () => {
     showPicker();
-    if (shown !== collection()) route();
+    if (shown === collection()) return;
+    if (shown !== undefined) closeDialogs(); // They would now act on somebody in another collection.
+    route();
   });
   watchConnection(signal, (connection) => {
     if (connection === "signed-out") return signedOut();
+    if (connection === "fine") return noticeChanges();
     const lost = "The server is not answering, so what you see may be out of date. Trying again…";
     fill(banner, connection === "lost" && h("p", { class: "banner" }, icon("alert"), lost));
     if (connection === "back") changed().then(() => notify("Connected again."));

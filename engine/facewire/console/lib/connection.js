@@ -9,7 +9,7 @@ const [CALM_MS, LOST_MS, PATIENCE_MS] = [5000, 1500, 15000];
 /**
  * Asks now and then, and at once when a call has failed.
  * @param {AbortSignal} signal
- * @param {(state: "lost" | "back" | "signed-out") => void} report
+ * @param {(state: "fine" | "lost" | "back" | "signed-out") => void} report
  */
 export function watchConnection(signal, report) {
   let lost = false;
@@ -23,7 +23,7 @@ export function watchConnection(signal, report) {
       if (lost !== (signedIn === null)) {
         lost = !lost;
         report(lost ? "lost" : "back");
-      }
+      } else if (!lost) report("fine");
       await sleep(lost ? LOST_MS : CALM_MS, next());
     }
   });

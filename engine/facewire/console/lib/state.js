@@ -26,6 +26,12 @@ export async function changed() {
   changes.dispatchEvent(new Event("change"));
 }
 
+/** Notices when somebody else has enrolled or erased anyone, from another page or from the command line. */
+export async function noticeChanges() {
+  const now = await listed("collections").catch(() => state.collections);
+  if (JSON.stringify(now) !== JSON.stringify(state.collections)) await changed();
+}
+
 /** @param {AbortSignal | undefined} signal @param {() => unknown} listener */
 export function onChange(signal, listener) {
   changes.addEventListener("change", () => signal?.aborted || listener(), { signal });
@@ -34,7 +40,7 @@ export function onChange(signal, listener) {
 /** @param {string} name */
 export function choose(name) {
   remember("collection", name);
-  state.collection = undefined;
+  state.collection = state.collections.find((each) => each.name === name);
   return changed();
 }
 

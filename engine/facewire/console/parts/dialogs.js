@@ -58,3 +58,7 @@ export function ask({ title, body, verb, danger = false, action }) {
 export function askToErase(title, what, verb, action) {
   ask({ title, body: h("p", {}, what, " This cannot be undone."), verb, danger: true, action });
 }
+
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}

@@ -82,7 +82,8 @@ export function nameField(label, { value = "", except, take } = {}) {
     event.preventDefault();
   };
   list.onmousedown = (event) => event.preventDefault(); // The field keeps the focus.
-  input.onblur = () => offer([]);
+  // In a dialog the list takes room, and closing it would move a button from under the pointer.
+  input.onblur = () => input.closest("dialog") || offer([]);
 
   return {
     element: h("div", { class: "name-field" }, field(label, input), list),

@@ -12,7 +12,10 @@ const VERDICTS = new Map(
     ["live", { tone: "good", words: "" }],
   ]),
 );
-const NUMBER = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 3 });
+const NUMBER = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 2 });
+
+/** @param {number} value */
+const rounded = (value) => (Math.abs(value) < 10 ? NUMBER.format(value) : Math.round(value).toLocaleString());
 
 /** What to call a face or a visit, and in which colour.
  * @param {{ person: string | null, attributes: Attributes }} seen @returns {{ words: string, tone: Tone }} */
@@ -26,7 +29,7 @@ export function caption({ person, attributes }, nameless = "Unknown") {
 /** @param {Attributes} attributes */
 export function attributeChips(attributes, withConfidence = true) {
   return Object.entries(attributes).map(([name, { label, confidence, value, vector }]) => {
-    const said = label ?? (value === null ? count(vector.length, "number") : NUMBER.format(value));
+    const said = label ?? (value === null ? count(vector.length, "number") : rounded(value));
     const sure = withConfidence && confidence !== null && ` ${percent(confidence)}`;
     const words = [capitalised(name.replaceAll("_", " ")), " ", h("b", {}, said), sure];
     return chip(words, VERDICTS.get(label ?? "")?.tone);

@@ -13,6 +13,8 @@ import { serverFeed, webcamFeed } from "./feeds.js";
 import { presence } from "./presence.js";
 
 const analyzers = analyzerChoice(false);
+/** The screen is built again when the collection changes, as at the first enrolment. The webcam then goes on. */
+let resume = false;
 
 /** @type {ScreenBuilder} */
 export function liveScreen(signal, tab) {
@@ -84,7 +86,11 @@ export function liveScreen(signal, tab) {
 function webcamControls(viewer, signal, cover) {
   const next = newest(signal);
   const stop = button("Stop the webcam", idle, { icon: "close", kind: "push" });
+  const address = location.hash;
   let record = false;
+  signal.addEventListener("abort", () => {
+    resume = !stop.hidden && location.hash === address;
+  });
 
   /** @param {unknown} [error] */
   function idle(error) {
@@ -116,7 +122,8 @@ function webcamControls(viewer, signal, cover) {
     restart();
   });
   stop.hidden = true;
-  idle();
+  if (resume) start();
+  else idle();
   return h(
     "div",
     { class: "toolbar" },

@@ -6,6 +6,7 @@ import { cutOut } from "../../lib/photos.js";
 import { named } from "../../parts/controls.js";
 import { attributeChips, caption } from "../../parts/readings.js";
 
+const BLIND = "No camera is showing.";
 const [LINGER_MS, EARLIER] = [2000, 6];
 
 /**
@@ -25,7 +26,7 @@ export function presence(pick) {
   /** @type {Map<string, Stay>} */
   const gone = new Map();
   const [now, earlier] = [h("div", { "aria-live": "polite", "aria-relevant": "additions" }), h("div")];
-  const nobody = h("p", { class: "muted placeholder" }, "Nobody is in view.");
+  const nobody = h("p", { class: "muted placeholder" }, BLIND);
   const history = h("section", { class: "card list", hidden: true }, h("h2", {}, "Just now"), earlier);
 
   /** @param {Photo} photo @param {Face} face @returns {Stay} */
@@ -62,7 +63,7 @@ export function presence(pick) {
     }
     stay.face = { ...stay.face, attributes: face.attributes };
     stay.last = Date.now();
-    describe(stay, face, `Here for ${duration((stay.last - stay.since) / 1000)}`);
+    describe(stay, face, `Seen for ${duration((stay.last - stay.since) / 1000)}`);
     here.set(key, stay);
     gone.delete(key);
   }
@@ -91,11 +92,15 @@ export function presence(pick) {
     ),
     /** @param {Photo} photo @param {Face[]} faces */
     update(photo, faces) {
+      patch(nobody, "Nobody is in view.");
       for (const face of faces) note(photo, face);
       settle(Date.now() - LINGER_MS);
     },
     /** Nothing is in view any more. */
-    end: () => settle(Infinity),
+    end() {
+      patch(nobody, BLIND);
+      settle(Infinity);
+    },
     /** A name may have been erased. */
     forgetEarlier() {
       gone.clear();

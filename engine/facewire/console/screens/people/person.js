@@ -29,6 +29,7 @@ export function openPerson(name) {
       if (turn.aborted) return;
       loaded = true;
       fill(dialog.body, details(person, faces));
+      if (document.activeElement === document.body) dialog.element.querySelector("button")?.focus();
     } catch (error) {
       // They have been renamed, merged or forgotten.
       if (loaded && error instanceof ApiError && error.reason === "NOT_FOUND") dialog.close();
@@ -47,25 +48,18 @@ function details(person, faces) {
   const labels = Object.entries(person.labels).map(([label, text]) =>
     chip([named(label), " ", h("b", {}, named(text))]),
   );
+  const look = { kind: "small quiet", bare: true };
   const photos = faces.map(({ id, size, enrolled_at }, i) =>
     h(
       "figure",
       {},
       avatar({ face: id }),
-      h("figcaption", { class: "muted", title: `The face is ${size} pixels wide.` }, date(enrolled_at)),
       h(
-        "div",
-        { class: "face-actions" },
-        button(`Move photo ${i + 1} to someone else`, () => moveFace(name, id), {
-          icon: "move",
-          kind: "small",
-          bare: true,
-        }),
-        button(`Erase photo ${i + 1}`, () => eraseFace(name, id), {
-          icon: "erase",
-          kind: "small",
-          bare: true,
-        }),
+        "figcaption",
+        {},
+        h("span", { class: "muted", title: `The face is ${size} pixels wide.` }, date(enrolled_at)),
+        button(`Move photo ${i + 1} to someone else`, () => moveFace(name, id), { icon: "move", ...look }),
+        button(`Erase photo ${i + 1}`, () => eraseFace(name, id), { icon: "erase", ...look }),
       ),
     ),
   );

@@ -59,7 +59,9 @@ function create() {
     verb: "Create",
     async action() {
       const name = asName(input.value);
-      await call("v1/create_collection", { name, recognizer: recognizer.value || undefined });
+      state.collections.push(
+        await call("v1/create_collection", { name, recognizer: recognizer.value || undefined }),
+      );
       await choose(name);
       notify(`Created ${name}.`);
     },

@@ -18,7 +18,7 @@ export function optionsBar(rate, changed, showCode) {
   });
   return h(
     "div",
-    { class: "toolbar" },
+    { class: "toolbar try-options" },
     analyzers.toggles(changed),
     field(rate.label, strictness, "inline"),
     button("Show as code", showCode, { icon: "code", kind: "quiet push" }),

@@ -13,7 +13,7 @@ export function showSnippets(method, files, given) {
   const options = Object.entries(given).filter(([, value]) => String(value ?? ""));
   const key =
     state.system.keyed &&
-    " Set FACEWIRE_API_KEY to the server's key, which a link from facewire ui ends with.";
+    " Set FACEWIRE_API_KEY to the server's key. In a link from facewire ui, it follows #key=.";
   fill(
     openDialog("The same call as code", "wide").body,
     h("p", { class: "muted" }, "Run it in the folder that has the photo.", key),
@@ -24,7 +24,7 @@ export function showSnippets(method, files, given) {
 
 /** @param {string} language @param {string} code */
 function snippet(language, code) {
-  const text = h("pre", { tabindex: 0, role: "group", "aria-label": language }, code);
+  const text = h("pre", {}, code);
   async function copy() {
     getSelection()?.selectAllChildren(text);
     if (!navigator.clipboard)

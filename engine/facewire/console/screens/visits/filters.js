@@ -45,7 +45,9 @@ export function wanted(view) {
 /** @param {string} view @param {AbortSignal} signal @param {() => unknown} changed */
 export function filterBar(view, signal, changed) {
   const date = h("input", { type: "date", "aria-label": "Day" });
-  const [tags, camera] = [h("div", { class: "row" }), h("div")];
+  const tags = h("div", { class: "row" });
+  const camera = select([["", "All cameras"]], "", (name) => set({ source: name || undefined }));
+  camera.ariaLabel = "Camera";
   const person = nameField("Person", { value: current().person, take: (name) => set({ person: name }) });
   const step = (/** @type {number} */ days) => () =>
     set({ day: midnight(filtersOf(view).day ?? midnight(new Date(), -days), days) });
@@ -76,21 +78,18 @@ export function filterBar(view, signal, changed) {
     );
   }
 
-  /** @param {string[]} recorded */
-  function showCameras(recorded) {
-    const { source = "" } = current();
-    const names = [...new Set([...recorded, source])].filter(Boolean).map((name) => [name, name]);
-    const choice = select([["", "All cameras"], ...names], source, (name) =>
-      set({ source: name || undefined }),
-    );
-    choice.ariaLabel = "Camera";
-    fill(camera, choice);
+  /** @param {string[]} names */
+  function addCameras(names) {
+    for (const name of names) {
+      if (![...camera.options].some(({ value }) => value === name)) camera.add(new Option(name, name));
+    }
+    camera.value = current().source ?? "";
   }
 
   // A year that is half typed is no day yet.
   date.onchange = () =>
     /^0/.test(date.value) || set({ day: date.value ? new Date(`${date.value}T00:00`) : undefined });
-  Object.assign(person.input, { type: "search", placeholder: "Anyone", required: false });
+  Object.assign(person.input, { type: "search", placeholder: "Any person", required: false });
   person.input.addEventListener(
     "input",
     () => !person.input.value && current().person && set({ person: undefined }),
@@ -104,8 +103,8 @@ export function filterBar(view, signal, changed) {
   const choosePhoto = () => void pick().then(([found]) => found && searchByPhoto(found.file));
 
   show();
-  showCameras([]);
-  call("console/sources", { collection: collection() }, signal).then(showCameras, () => null); // The list reports it.
+  addCameras([current().source ?? ""]);
+  call("console/sources", { collection: collection() }, signal).then(addCameras, () => null); // The list reports it.
   const element = h(
     "div",
     { class: "toolbar filters" },
@@ -118,9 +117,9 @@ export function filterBar(view, signal, changed) {
       everyDay,
     ),
     view !== "unknown" && byPerson,
-    camera,
+    h("div", {}, camera),
     !view && button("Search by photo", choosePhoto, { icon: "photo" }),
     tags,
   );
-  return { element, searchByPhoto };
+  return { element, searchByPhoto, addCameras };
 }

@@ -22,7 +22,7 @@ const VIEWS = [
 export function visitsScreen(signal, tab) {
   const view = VIEWS.some(([each]) => each === tab) ? tab : "";
   const { record, keep_days } = state.system;
-  const about = record ? `Who came when. Visits are kept for ${count(keep_days, "day")}.` : "Who came when.";
+  const about = record ? `Kept for ${count(keep_days, "day")}.` : "Who came when.";
   if (!collection()) return [heading("Visits", about), nothing(view)];
 
   const list = view ? summary(view, signal) : log(signal);
@@ -33,17 +33,22 @@ export function visitsScreen(signal, tab) {
     return list.refresh();
   };
   // A long list is not moved under its reader, and a search by photo is not run again unasked.
+  const isCheap = () => list.isShort() && !filtersOf(view).like;
   const update = coalesced(700, () => {
     if (signal.aborted) return;
     if (list.isBusy()) update();
-    else if (list.isShort() && !filtersOf(view).like) refresh();
+    else if (isCheap()) refresh();
     else fill(status, button("Show new visits", refresh, { kind: "small" }));
   });
   whileVisible(signal, (visible) =>
     keepOpen("v1/events", { collection: collection() }, visible, {
       open: () => fill(status, chip("Live", "good")),
-      // The first message has no events, and makes up for what was missed while not connected.
-      message: ({ events }) => (events.length || (list.isShort() && !filtersOf(view).like)) && update(),
+      /** @param {{ events: VisitEvent[] }} message */
+      message({ events }) {
+        filters.addCameras(events.map(({ visit }) => visit.source));
+        // The first message has no events, and makes up for what was missed while not connected.
+        if (events.length || isCheap()) update();
+      },
       broken: () => fill(status, chip("Not updating", "warn")),
     }),
   );

@@ -1,8 +1,9 @@
 // One visit, and naming or erasing it.
 
+import { call } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { count, dayAndTime, duration } from "../../lib/format.js";
-import { change, onChange } from "../../lib/state.js";
+import { change, collection, onChange } from "../../lib/state.js";
 import { avatar } from "../../parts/avatars.js";
 import { button, named, note } from "../../parts/controls.js";
 import { ask, askToErase, openDialog } from "../../parts/dialogs.js";
@@ -45,7 +46,10 @@ export function openVisit(visit) {
           button("Correct", () => nameVisit(visit), { icon: "edit" }),
           button("Unname", () => unname(visit)),
         ];
-  onChange(dialog.signal, dialog.close);
+  onChange(dialog.signal, async () => {
+    const now = await call("v1/visits", { collection: collection(), visit: visit.id }).catch(() => null);
+    if (now?.visits[0]?.person !== person) dialog.close();
+  });
   fill(
     dialog.body,
     h("div", { class: "beside large" }, avatar({ visit: visit.id }), facts),
