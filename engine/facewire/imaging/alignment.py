@@ -35,14 +35,19 @@ def points(landmarks: Floats) -> list[complex]:
 
 
 def yaw(landmarks: Array) -> Array:
-    """How far each head is turned, for landmarks shaped (..., 5, 2). It is 0 for a frontal face.
+    """How far each head is turned, to either side."""
+    return np.asarray(abs(signed_yaw(landmarks)))
+
+
+def signed_yaw(landmarks: Array) -> Array:
+    """For landmarks shaped (..., 5, 2): 0 for a frontal face, and more as it turns to the picture's right.
 
     It is not an angle: it is the nose's offset from midway between the eyes, as a share of their distance.
     """
     marks = landmarks[..., 0] + 1j * landmarks[..., 1]
     eyes, nose = marks[..., 1] - marks[..., 0], marks[..., 2] - marks[..., 0]
     tiny = np.finfo(landmarks.dtype).resolution  # In full profile, the eyes may coincide.
-    return np.asarray(abs((nose / (eyes + tiny)).real - 0.5))
+    return np.asarray((nose / (eyes + tiny)).real - 0.5)
 
 
 def placement(landmarks: Sequence[complex]) -> tuple[complex, complex]:

@@ -32,9 +32,14 @@ class Crops:
     """One row a picture. `pixels` is uint8 BGR, mapped from disk, and black where `found` is false."""
 
     pixels: Pixels
-    found: Array
+    yaws: Array
+    """As `alignment.signed_yaw` gives them, and NaN where no face was found."""
     digest: str
     """Covers the pictures' contents and order, the detector and the crop's geometry."""
+
+    @property
+    def found(self) -> Array:
+        return np.asarray(~np.isnan(self.yaws))
 
 
 def detector_in(file: Path | None) -> DetectorNetwork:
@@ -58,6 +63,9 @@ class Aligner:
         self._identity = [alignment.VERSION, files.sha256(network.path), size, float(margin), padding]
 
     def crop(self, path: Path) -> Pixels | None:
+        return self._face(path)[0]
+
+    def _face(self, path: Path) -> tuple[Pixels | None, float]:
         try:
             picture = decoding.decode(path.read_bytes())
         except FacewireError as error:
@@ -65,8 +73,11 @@ class Aligner:
         if self._padding:
             around = (self._padding, self._padding)
             picture = Picture(np.pad(picture.reduced(), (around, around, (0, 0)), "edge"))
-        found = self._find(picture)
-        return alignment.crop(picture, found[0].landmarks, self._size, self._margin) if found else None
+        if not (found := self._find(picture)):
+            return None, np.nan
+        landmarks = found[0].landmarks
+        crop = alignment.crop(picture, landmarks, self._size, self._margin)
+        return crop, float(alignment.signed_yaw(landmarks))
 
     def cached(self, paths: Sequence[Path]) -> Crops:
         """The crops of all `paths`. Of several processes that ask, one does the work."""
@@ -74,23 +85,24 @@ class Aligner:
         digest = hashlib.sha256(key.encode()).hexdigest()[:16]
         folder = Environment.read().cache / "crops" / digest
         folder.mkdir(parents=True, exist_ok=True)
-        pixels, found = folder / "pixels.npy", folder / "found.json"
+        pixels, yaws = folder / "pixels.npy", folder / "yaws.json"
         with FileLock(folder / "lock"):
-            if not (found.exists() and pixels.exists()):
-                found.unlink(missing_ok=True)  # Written last, it says that the pixels are whole.
-                files.write_atomic(found, json.dumps(self._fill(pixels, paths)).encode())
-        crops = Crops(np.load(pixels, mmap_mode="r"), np.array(json.loads(found.read_bytes()), bool), digest)
+            if not (yaws.exists() and pixels.exists()):
+                yaws.unlink(missing_ok=True)  # Written last, it says that the pixels are whole.
+                files.write_atomic(yaws, json.dumps(self._fill(pixels, paths)).encode())
+        crops = Crops(np.load(pixels, mmap_mode="r"), np.array(json.loads(yaws.read_bytes())), digest)
         if not crops.found.any():
             raise FacewireError(Reason.NO_FACE, f"No face was found in any of the {len(paths)} pictures.")
         return crops
 
-    def _fill(self, file: Path, paths: Sequence[Path]) -> list[bool]:
+    def _fill(self, file: Path, paths: Sequence[Path]) -> list[float]:
         shape = len(paths), self._size, self._size, 3
         pixels = np.lib.format.open_memmap(file, "w+", np.uint8, shape)
-        found = []
+        yaws = []
         for row, path in enumerate(reporting.progress(paths, len(paths), "Aligning")):
-            if (crop := self.crop(path)) is not None:
+            crop, yaw = self._face(path)
+            if crop is not None:
                 pixels[row] = crop
-            found.append(crop is not None)
+            yaws.append(yaw)
         pixels.flush()
-        return found
+        return yaws

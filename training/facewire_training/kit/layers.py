@@ -1,4 +1,4 @@
-"""Dense convolutions. For each product, a CPU runs and trains them far faster than depthwise ones."""
+"""Layers that a CPU runs and trains quickly. A depthwise convolution with a stride is not one."""
 
 from __future__ import annotations
 
@@ -24,3 +24,24 @@ class Residual(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         change: Tensor = self.layers(x)
         return x + change
+
+
+class InvertedResidual(nn.Module):
+    """MobileNetV2's block (Sandler et al. 2018). It has far more nonlinear units a product than `Residual`."""
+
+    def __init__(self, width: int, inner: int) -> None:
+        super().__init__()
+        depthwise = nn.Conv2d(inner, inner, 3, padding=1, groups=inner, bias=False)
+        narrow = nn.Conv2d(inner, width, 1)
+        narrow.weight.data.mul_(0.5)
+        self.layers = nn.Sequential(
+            nn.Conv2d(width, inner, 1),
+            nn.ReLU(inplace=True),
+            nn.Sequential(depthwise, nn.BatchNorm2d(inner)),
+            nn.ReLU(inplace=True),
+            narrow,
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        change: Tensor = self.layers(x)
+        return change.add_(x)

@@ -51,8 +51,9 @@ class Muon(torch.optim.AdamW):
 
 
 def weights_and_others(module: nn.Module) -> tuple[list[Tensor], list[Tensor]]:
-    """The weights of its convolutions and linear layers, and its other parameters."""
-    weights = [each.weight for each in module.modules() if isinstance(each, nn.Conv2d | nn.Linear)]
+    """The weights of its dense convolutions and linear layers, and its other parameters."""
+    layers = [each for each in module.modules() if isinstance(each, nn.Conv2d | nn.Linear)]
+    weights = [each.weight for each in layers if getattr(each, "groups", 1) == 1]
     return weights, [each for each in module.parameters() if all(each is not weight for weight in weights)]
 
 

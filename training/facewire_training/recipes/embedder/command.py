@@ -19,11 +19,13 @@ from facewire_training.kit import checkpoint, options, outputs
 from facewire_training.kit.card import write_card
 from facewire_training.kit.export import export
 from facewire_training.kit.loop import Run, fit
+from facewire_training.kit.scenes import Sets
 from facewire_training.recipes.embedder.data import is_held_out, load
+from facewire_training.recipes.embedder.network import DIMENSIONS
 from facewire_training.recipes.embedder.recipe import EmbedderRecipe, Settings
 from facewire_training.recipes.embedder.validation import validate
 
-_MOST_VALIDATED = 3000
+_MOST_VALIDATED, _MOST_SCENES = 3000, 10_000
 
 
 def train(
@@ -32,22 +34,31 @@ def train(
     teacher: Annotated[
         Path | None,
         options.existing_file(
-            "An ONNX embedder for 112×112 RGB, scaled by ImageNet's mean and deviation. "
-            "Without one, only the margin loss is used."
+            "An ONNX embedder for 112×112 crops, with its manifest beside it if it needs one. "
+            "Without a teacher, a margin loss is used."
         ),
     ] = None,
     utkface: Annotated[
         Path | None,
         typer.Option(metavar="DIR", exists=True, file_okay=False, help="Unlabelled faces, for distillation."),
     ] = None,
+    scenes: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR",
+            exists=True,
+            file_okay=False,
+            help="Photos whose faces all serve distillation. Repeat it for each set.",
+        ),
+    ] = None,
     start: Annotated[
         Path | None,
         options.existing_file("An embedder.onnx to fine-tune."),
     ] = None,
-    steps: options.Steps = 8000,
-    batch_size: options.BatchSize = 96,
+    steps: options.Steps = 9000,
+    batch_size: options.BatchSize = 80,
     learning_rate: Annotated[
-        float | None, typer.Option(min=0, help="By default 0.01, or 0.0001 with --start.")
+        float | None, typer.Option(min=0, help="By default 0.007, or 0.0001 with --start.")
     ] = None,
     detector: options.Detector = None,
     seed: options.Seed = 0,
@@ -55,18 +66,22 @@ def train(
     precision: options.Precision = "auto",
 ) -> None:
     """Train on CelebA's pictures, named ID_N.jpg, or on a folder with one subfolder a person."""
-    if utkface and not teacher:
-        raise FacewireError(Reason.INVALID_ARGUMENT, "UTKFace names nobody, so --utkface needs --teacher.")
+    if (utkface or scenes) and not teacher:
+        option = "--utkface" if utkface else "--scenes"
+        raise FacewireError(Reason.INVALID_ARGUMENT, f"Those faces have no names, so {option} needs --teacher.")
     pictures, credit, terms = datasets.people(data)
     people = np.unique([picture.label for picture in pictures], return_inverse=True)[1]
     if not teacher and len(set(people)) < 2:
         raise FacewireError(Reason.INVALID_ARGUMENT, f"{data} needs a subfolder each for two people or more.")
-    training = load(pictures, people, utkface, detector)
+    photos = Sets(scenes, _MOST_SCENES, detector, need_faces=False) if scenes else None
+    training = load(pictures, people, utkface, photos, detector)
     if utkface:
         credit += " UTKFace's training part (Zhang, Song and Qi 2017)."
         terms += " UTKFace is for non-commercial research only."
+    if scenes:
+        credit += f" The faces in {', '.join(f'`{folder.resolve().name}`' for folder in scenes)}."
 
-    rate = (1e-4 if start else 1e-2) if learning_rate is None else learning_rate
+    rate = (1e-4 if start else 7e-3) if learning_rate is None else learning_rate
     chosen = Settings(steps, batch_size, rate, precision, start)
     settings = asdict(chosen) | {"start": start and files.sha256(start)[:16]}
     config = settings | {
@@ -91,7 +106,7 @@ def train(
     results = validate(recipe.network, training.faces(validated), people[validated])
     write_card(
         path,
-        summary="Turns an aligned face into 128 numbers. Takes uint8 RGB shaped (n, 112, 112, 3).",
+        summary=f"Turns an aligned face into {DIMENSIONS} numbers. Takes uint8 RGB shaped (n, 112, 112, 3).",
         data=f"{credit} It was trained on {len(training.table):,} faces, and {len(held_out):,} of other "
         "people were kept for validation. "
         + (f"The teacher was `{teacher.name}`." if teacher else "It had no teacher."),

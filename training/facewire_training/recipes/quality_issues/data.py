@@ -20,7 +20,7 @@ from facewire.types import Array, Pixels
 from facewire_training.kit import augment
 from facewire_training.kit.augment import between
 from facewire_training.kit.scenes import Sets
-from facewire_training.recipes.quality_issues import drawing
+from facewire_training.kit import drawing
 
 UNKNOWN = math.nan
 _MARGIN = 10
