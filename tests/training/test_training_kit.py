@@ -197,3 +197,28 @@ def test_a_picture_outside_any_subfolder_has_no_label(tmp_path):
     shutil.copy(HOPPER, tmp_path)
     with fails(Reason.INVALID_ARGUMENT, "no label"):
         datasets.labelled(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["detector", "restorer"])
+def test_a_shipped_network_gives_its_own_answers_when_training_goes_on_from_it(kind):
+    import torch
+
+    from facewire.models import networks, reference
+    from facewire.runtime.openvino.runtime import OpenVinoRuntime
+    from facewire_lowres.restorer import LOWRES
+    from facewire_training.kit import resume
+    from facewire_training.recipes.detector.network import DetectorNetwork
+    from facewire_training.recipes.lowres.data import shrunk
+    from facewire_training.recipes.lowres.network import RestorerNetwork
+
+    if kind == "detector":
+        shipped = networks.detector(networks.BUILTIN_FOLDER / "detector.onnx")
+        network, pixels, slack = DetectorNetwork(), reference.scenes()[:4], 0.01
+    else:
+        shipped, network, pixels, slack = LOWRES, RestorerNetwork(), shrunk(reference.crops()[::100], 12), 1
+    resume.begin(network, shipped.path, torch.tensor(pixels[:2]))
+    with torch.no_grad():
+        ours = network(torch.tensor(pixels))
+    theirs = OpenVinoRuntime(1).run_in_float(shipped, pixels)[0]
+    assert np.abs((ours[0] if kind == "detector" else ours).double().numpy() - theirs).max() <= slack
+    assert any(isinstance(each, torch.nn.BatchNorm2d) for each in network.modules())

@@ -16,6 +16,8 @@ from facewire_training.kit.augment import between
 
 _MARKS = alignment.points(alignment.TEMPLATE * CROP_SIZE)
 _EYES, _NOSE, _MOUTH = _MARKS[:2], _MARKS[2], (_MARKS[3] + _MARKS[4]) / 2
+_WITH_CHIN = 128
+_MASK_COLOURS = (245, 245, 245), (235, 205, 150), (200, 210, 150), (30, 30, 30)
 
 
 def occluded(crop: Pixels, texture: Pixels, random: np.random.Generator) -> Pixels:
@@ -43,6 +45,26 @@ def occluded(crop: Pixels, texture: Pixels, random: np.random.Generator) -> Pixe
     shift = np.array([[1, 0, random.uniform(0, 20)], [0, 1, 0]])
     covered = cast(Pixels, cv2.warpAffine(covered, shift, shape.shape, borderMode=cv2.BORDER_REFLECT))
     return cast(Pixels, cv2.flip(covered, 1)) if random.random() < 0.5 else covered
+
+
+def masked(pixels: Pixels, landmarks: Sequence[complex], random: np.random.Generator) -> Pixels:
+    """A whole picture, with a mask on the face that has these landmarks."""
+    shape = np.zeros((_WITH_CHIN, CROP_SIZE), np.uint8)
+    _mask(shape, random)
+    for side in (-1, 1) if random.random() < 0.6 else ():
+        _line(shape, _MOUTH + 28 * side - 12j, _MOUTH + 44 * side - 36j, 255, 2)
+    colour = np.array(_MASK_COLOURS[random.integers(len(_MASK_COLOURS))]) * random.uniform(0.6, 1.05)
+    paint = _shaded(colour if random.random() < 0.8 else random.uniform(0, 255, 3), random)
+    paint = cast(
+        Pixels, cv2.multiply(cv2.resize(paint, shape.shape[::-1]), cv2.merge([shape] * 3), scale=1 / 255)
+    )
+    centre, top = alignment.placement(landmarks)
+    step, corner = top / CROP_SIZE, centre - top * (0.5 + 0.5j)
+    matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    paint, cover = (
+        cv2.warpAffine(each, matrix, pixels.shape[1::-1]) for each in (paint, np.float32(shape > 0))
+    )
+    return cast(Pixels, (pixels * (1 - cover[..., None]) + paint).clip(0, 255).astype(np.uint8))
 
 
 def lantern(background: Pixels, texture: Pixels, random: np.random.Generator) -> Pixels:

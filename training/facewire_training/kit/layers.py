@@ -27,7 +27,7 @@ class Residual(nn.Module):
 
 
 class InvertedResidual(nn.Module):
-    """MobileNetV2's block (Sandler et al. 2018). It has far more nonlinear units a product than `Residual`."""
+    """MobileNetV2's block (Sandler et al. 2018). It has more nonlinear units a product than `Residual`."""
 
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()

@@ -23,14 +23,15 @@ class Muon(torch.optim.AdamW):
         others: Sequence[Tensor],
         rate: float,
         decay: float,
+        precision: str = "float32",
         momentum: float = 0.95,
-        dtype: torch.dtype = torch.float32,
     ) -> None:
         groups: list[dict[str, Any]] = [{"params": weights, "weight_decay": decay}, {"params": others}]
         super().__init__(groups, rate, weight_decay=0)
         for weight in weights:  # Adam loads no state that lacks a step.
             self.state[weight] = {"momentum": torch.zeros_like(weight), "step": torch.zeros(())}
-        self._momentum, self._dtype = momentum, dtype
+        self._momentum = momentum
+        self._dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]

@@ -139,7 +139,7 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "LeakyRelu": lambda x, alpha=0.01: functional.leaky_relu(x, alpha),
     "MatMul": lambda a, b: a @ b,
     "Mul": lambda a, b: a * b,
-    "PRelu": lambda x, slope: functional.prelu(x, slope.flatten().to(x.dtype)),
+    "PRelu": lambda x, slope: torch.lerp(x.relu(), x, slope.to(x.dtype)),  # Quicker than `prelu` on a CPU.
     "ReduceMean": _reduce_mean,
     "Relu": lambda x: x.relu(),
     "Reshape": _reshape,

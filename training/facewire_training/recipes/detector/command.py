@@ -8,9 +8,8 @@ from typing import Annotated
 
 import numpy as np
 
-from facewire.common import files
 from facewire.models.sources import OWN_DETECTOR
-from facewire_training.kit import options, scenes
+from facewire_training.kit import options, resume, scenes
 from facewire_training.kit.card import write_card
 from facewire_training.kit.export import export
 from facewire_training.kit.loop import Run, fit
@@ -29,7 +28,7 @@ def train(
     start: Annotated[
         Path | None,
         options.existing_file(
-            "An earlier run's checkpoint, to go on from with more views of its false positives."
+            "A checkpoint or a detector.onnx, to go on from with more views of its false positives."
         ),
     ] = None,
     seed: options.Seed = 0,
@@ -38,8 +37,8 @@ def train(
 ) -> None:
     """Train on photos with faces of all sizes, and with none. They need no labels."""
     sets = scenes.Sets(data, most, teacher)
-    chosen = Settings(steps, batch_size, learning_rate, start)
-    settings = asdict(chosen) | {"start": start and f"checkpoint {files.sha256(start)[:16]}"}
+    chosen = Settings(steps, batch_size, learning_rate, precision, start)
+    settings = asdict(chosen) | {"start": resume.describe(start)}
     config = settings | {"pictures": sets.digests}
     recipe = fit(lambda: DetectorRecipe(sets, chosen), Run(out, steps, config, seed, device, precision))
     if recipe is None:
@@ -56,6 +55,6 @@ def train(
         data=sets.description,
         terms=scenes.TERMS,
         retrain="facewire train detector --data FOLDER --out DIR",
-        settings={**settings, "seed": seed, "precision": precision},
+        settings={**settings, "seed": seed},
         results={},
     )

@@ -12,7 +12,7 @@ import numpy as np
 from facewire.imaging import alignment
 from facewire.runtime.detector_output import STRIDES
 from facewire.types import Array, Pixels
-from facewire_training.kit import augment
+from facewire_training.kit import augment, drawing
 from facewire_training.kit.augment import between
 from facewire_training.kit.scenes import Sets
 from facewire_training.recipes.detector.network import LANDMARKS, NUMBERS, OBJECT, PLACE, SIZE
@@ -24,6 +24,7 @@ _SMALLEST, _TOO_SMALL = 11, 9
 _MOST_ENLARGED = 4.5
 _SIDES = ((0, 42), (28, 116), (76, math.inf))  # The faces that each stride answers for.
 _MIRRORED = [1, 0, 2, 4, 3]
+_MASKED = 0.08  # The share of views whose largest faces wear drawn masks.
 
 
 def view(sets: Sets, size: int, close: bool, random: np.random.Generator) -> tuple[Pixels, Array]:
@@ -62,7 +63,12 @@ def view(sets: Sets, size: int, close: bool, random: np.random.Generator) -> tup
     off = faces["centre"] - complex(size, size) / 2
     outside = (np.maximum(abs(off.real), abs(off.imag)) - size / 2) / faces["size"][:, 0]
     faces["truth"][(outside > 0) | (faces["size"][:, 0] < _TOO_SMALL)] = np.nan
-    return _degraded(pixels, random), faces[outside < 0.3]
+    faces = faces[outside < 0.3]
+    if random.random() < _MASKED:
+        wearers = np.isfinite(faces["landmarks"]).all(1) & (faces["truth"] == 1)
+        for face in faces[wearers][np.argsort(-faces["size"][wearers, 0])[:3]]:
+            pixels = drawing.masked(pixels, face["landmarks"].tolist(), random)
+    return _degraded(pixels, random), faces
 
 
 def _degraded(pixels: Pixels, random: np.random.Generator) -> Pixels:

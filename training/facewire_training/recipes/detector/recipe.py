@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from facewire.models import networks
 from facewire.types import Array, Pixels
-from facewire_training.kit import checkpoint
+from facewire_training.kit import resume
 from facewire_training.kit.export import convert
 from facewire_training.kit.loop import Recipe, Step
 from facewire_training.kit.muon import Muon, weights_and_others
@@ -23,6 +23,7 @@ from facewire_training.recipes.detector.network import FIT, LANDMARKS, OBJECT, P
 
 TILE, _CLOSE_UP = 256, 96
 _CLOSE_UPS_EVERY = 5  # Steps.
+_SAMPLED = 64
 _BOX, _LANDMARKS = 3, 20  # The losses' weights.
 _NORMS_FROZEN = 0.85  # From here on, since tiles and close-ups differ in their batch statistics.
 
@@ -32,8 +33,9 @@ class Settings:
     steps: int
     batch_size: int
     learning_rate: float
+    precision: str
     start: Path | None
-    """A checkpoint whose network is trained further."""
+    """A checkpoint or an ONNX file, whose network is trained further."""
 
 
 class DetectorRecipe(Recipe):
@@ -44,7 +46,9 @@ class DetectorRecipe(Recipe):
         self.network = DetectorNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._sets, self._settings = sets, settings
         if settings.start:
-            self.load_state_dict(checkpoint.saved_part(settings.start, "recipe"))
+            random = np.random.default_rng(0)
+            sample = np.array([self._tile(random)[0] for _ in range(_SAMPLED)])
+            resume.begin(self.network, settings.start, torch.tensor(sample))
             graph = convert(
                 self.network.eval(), torch.zeros(1, TILE, TILE, 3, dtype=torch.uint8), any_size=True
             )
@@ -97,7 +101,7 @@ class DetectorRecipe(Recipe):
         return (objectness + localisation) / (faces.sum() + len(pixels))
 
     def optimizer(self) -> torch.optim.Optimizer:
-        return Muon(*weights_and_others(self), self._settings.learning_rate, 0.03)
+        return Muon(*weights_and_others(self), self._settings.learning_rate, 0.03, self._settings.precision)
 
     def schedule(self, done: float) -> float:
         return min(0.05 + done / 0.01, 1) * (1 - done) * (1 if done < _NORMS_FROZEN else 0.3)

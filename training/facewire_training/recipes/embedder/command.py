@@ -15,7 +15,7 @@ from facewire.imaging.alignment import to_rgb
 from facewire.models.sources import OWN_EMBEDDER
 from facewire.terminal import output
 from facewire_training import datasets
-from facewire_training.kit import checkpoint, options, outputs
+from facewire_training.kit import checkpoint, options, outputs, resume
 from facewire_training.kit.card import write_card
 from facewire_training.kit.export import export
 from facewire_training.kit.loop import Run, fit
@@ -68,7 +68,9 @@ def train(
     """Train on CelebA's pictures, named ID_N.jpg, or on a folder with one subfolder a person."""
     if (utkface or scenes) and not teacher:
         option = "--utkface" if utkface else "--scenes"
-        raise FacewireError(Reason.INVALID_ARGUMENT, f"Those faces have no names, so {option} needs --teacher.")
+        raise FacewireError(
+            Reason.INVALID_ARGUMENT, f"Those faces have no names, so {option} needs --teacher."
+        )
     pictures, credit, terms = datasets.people(data)
     people = np.unique([picture.label for picture in pictures], return_inverse=True)[1]
     if not teacher and len(set(people)) < 2:
@@ -83,7 +85,7 @@ def train(
 
     rate = (1e-4 if start else 7e-3) if learning_rate is None else learning_rate
     chosen = Settings(steps, batch_size, rate, precision, start)
-    settings = asdict(chosen) | {"start": start and files.sha256(start)[:16]}
+    settings = asdict(chosen) | {"start": resume.describe(start)}
     config = settings | {
         "pictures": [part.digest for part in training.parts],
         "people": checkpoint.digest(people),

@@ -50,7 +50,7 @@ class Distillation(nn.Module):
 
 
 class _Hint(nn.Module):
-    """The error in one of the teacher's grids (Romero et al. 2015), weighted by what it does to the embedding.
+    """The error in one of the teacher's grids (Romero et al. 2015), weighted by its effect on the embedding.
 
     Most of a grid's variance is light, pose and background, which a small student has no room for.
     """

@@ -56,7 +56,9 @@ class EmbedderRecipe(Recipe):
         return self._drawn(step.share(self._settings.batch_size), step.random)
 
     def _drawn(self, count: int, random: np.random.Generator) -> tuple[Array, Array, Array]:
-        seen, clean, people = map(np.array, zip(*(self._views.draw(random) for _ in range(count)), strict=True))
+        seen, clean, people = map(
+            np.array, zip(*(self._views.draw(random) for _ in range(count)), strict=True)
+        )
         return to_rgb(seen), to_rgb(clean), people
 
     def forward(self, seen: Tensor, clean: Tensor, people: Tensor) -> Tensor:
@@ -66,8 +68,7 @@ class EmbedderRecipe(Recipe):
         return cast(Tensor, self.loss(traced[0], people))
 
     def optimizer(self) -> torch.optim.Optimizer:
-        dtype = torch.bfloat16 if self._settings.precision == "bfloat16" else torch.float32
-        return Muon(*weights_and_others(self), self._settings.learning_rate, 0.03, dtype=dtype)
+        return Muon(*weights_and_others(self), self._settings.learning_rate, 0.03, self._settings.precision)
 
     def schedule(self, done: float) -> float:
         return min(0.05 + done / 0.01, 1) * (1 - done)

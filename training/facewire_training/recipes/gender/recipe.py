@@ -28,14 +28,14 @@ _DECAY = 0.1
 
 class GenderRecipe(Recipe):
     def __init__(
-        self, settings: Settings, sources: Sequence[Source], targets: Sequence[Targets], bfloat16: bool
+        self, settings: Settings, sources: Sequence[Source], targets: Sequence[Targets], precision: str
     ) -> None:
         super().__init__()
         self.network = GenderNetwork(settings.shape).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         if targets:
             self.to_embedding = nn.Linear(self.network.width, targets[0].embeddings.shape[1])
             self.to_odds = nn.Linear(settings.shape.features, 1)
-        self._settings, self._bfloat16 = settings, bfloat16
+        self._settings, self._precision = settings, precision
         self._faces = [np.asarray(source.crops.pixels[row]) for source in sources for row in source.training]
         self._chances = np.concatenate(
             [each.share * each.weights(each.training) for each in sources]
@@ -85,7 +85,7 @@ class GenderRecipe(Recipe):
         others: list[Tensor] = []
         for each in trained:
             (weights if each.ndim > 1 and len(each) > 2 else others).append(each)
-        return Muon(weights, others, rate, _DECAY, 0.9, torch.bfloat16 if self._bfloat16 else torch.float32)
+        return Muon(weights, others, rate, _DECAY, self._precision, 0.9)
 
     def schedule(self, done: float) -> float:
         return 1 if self._settings.optimizer == "sgd" else super().schedule(done)
@@ -109,5 +109,5 @@ def learn(
         "teacher": targets[0].origin if targets else None,
     }
     run = Run(out, settings.steps, config, seed, device, precision)
-    recipe = fit(lambda: GenderRecipe(settings, sources, targets, precision == "bfloat16"), run)
+    recipe = fit(lambda: GenderRecipe(settings, sources, targets, precision), run)
     return None if recipe is None else recipe.network

@@ -13,13 +13,13 @@ from facewire.common import files
 from facewire.terminal import output
 from facewire_lowres.restorer import LOWRES
 from facewire_training import datasets
-from facewire_training.kit import options
+from facewire_training.kit import options, resume
 from facewire_training.kit.card import write_card
 from facewire_training.kit.checkpoint import digest
 from facewire_training.kit.crops import Aligner
 from facewire_training.kit.export import export
 from facewire_training.kit.loop import Run, fit
-from facewire_training.kit.tutor import Tutor
+from facewire_training.kit.tutor import QuickTutor
 from facewire_training.recipes.lowres import degradation
 from facewire_training.recipes.lowres.data import shrunk, training_set
 from facewire_training.recipes.lowres.recipe import LowresRecipe, Settings
@@ -31,7 +31,9 @@ def train(
     out: options.Out,
     teacher: Annotated[
         Path,
-        options.existing_file("An ONNX embedder for 112×112 RGB, scaled by ImageNet's mean and deviation."),
+        options.existing_file(
+            "An ONNX embedder for 112×112 crops, with any manifest beside it."
+        ),
     ],
     steps: options.Steps = 10_000,
     batch_size: options.BatchSize = 32,
@@ -39,7 +41,7 @@ def train(
     harsh: Annotated[float, typer.Option(min=0, max=1, help="Scales the share of degraded faces.")] = 1,
     start: Annotated[
         Path | None,
-        options.existing_file("An earlier run's checkpoint to go on from."),
+        options.existing_file("An earlier run's checkpoint or lowres.onnx, to go on from."),
     ] = None,
     detector: options.Detector = None,
     seed: options.Seed = 0,
@@ -52,12 +54,12 @@ def train(
         [picture.path for picture in pictures]
     )
     people = np.unique([picture.label for picture in pictures], return_inverse=True)[1]
-    embedder = Tutor(teacher)
-    training = training_set(crops, people, embedder, precision)
+    embedder = QuickTutor(teacher)
+    training = training_set(crops, people, embedder)
     rows, held_out = training.rows, training.held_out
 
-    chosen = Settings(steps, batch_size, learning_rate, harsh, start)
-    settings = asdict(chosen) | {"start": start and f"checkpoint {files.sha256(start)[:16]}"}
+    chosen = Settings(steps, batch_size, learning_rate, harsh, precision, start)
+    settings = asdict(chosen) | {"start": resume.describe(start)}
     config = {
         **settings,
         "pictures": crops.digest,
@@ -71,7 +73,7 @@ def train(
 
     path = out / LOWRES.path.name
     export(recipe.network, shrunk(training.sharp[rows[:8]], 12), path, half=True)
-    results = validate(recipe.network, training, embedder, precision)
+    results = validate(recipe.network, training, embedder)
     write_card(
         path,
         summary="Super-resolution of a face of 8 to 24 pixels, for the embedder. Takes uint8 shaped "
@@ -84,7 +86,6 @@ def train(
         settings={
             **settings,
             "seed": seed,
-            "precision": precision,
             "detector": detector.name if detector else "standard",
         },
         results=results,

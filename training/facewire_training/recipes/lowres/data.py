@@ -14,10 +14,9 @@ from facewire.imaging.alignment import CROP_SIZE
 from facewire.imaging.picture import Picture
 from facewire.types import Array, Pixels
 from facewire_lowres.restorer import with_sides
-from facewire_training.kit import options, reporting
+from facewire_training.kit import reporting
 from facewire_training.kit.crops import Crops
-from facewire_training.kit.export import normalised
-from facewire_training.kit.tutor import Tutor
+from facewire_training.kit.tutor import QuickTutor
 from facewire_training.recipes.lowres import degradation
 
 _HELD_OUT = 25
@@ -44,12 +43,10 @@ class TrainingSet:
         return self.sources[:, _INNER, _INNER]
 
 
-def training_set(
-    crops: Crops, people: Array, teacher: Tutor, precision: options.PrecisionName
-) -> TrainingSet:
+def training_set(crops: Crops, people: Array, teacher: QuickTutor) -> TrainingSet:
     kept_out = people % _HELD_OUT == _HELD_OUT - 1
     rows, held_out = (np.flatnonzero(part & crops.found) for part in (~kept_out, kept_out))
-    embeddings = embed(teacher, crops.pixels[:, _INNER, _INNER], precision)
+    embeddings = embed(teacher, crops.pixels[:, _INNER, _INNER])
     return TrainingSet(crops.pixels, people, embeddings, rows, held_out)
 
 
@@ -58,12 +55,10 @@ def shrunk(faces: Pixels, side: int) -> Pixels:
     return with_sides(np.stack(small), np.full(len(faces), side))
 
 
-@torch.no_grad()
-def embed(teacher: Tutor, faces: Pixels, precision: options.PrecisionName) -> Tensor:
+def embed(teacher: QuickTutor, faces: Pixels) -> Tensor:
     starts = range(0, len(faces), CHUNK)
-    with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bfloat16"):
-        parts = [
-            teacher(normalised(torch.tensor(faces[start : start + CHUNK])))[0].float()
-            for start in reporting.progress(starts, len(starts), "Running the teacher")
-        ]
+    parts = [
+        teacher(torch.tensor(alignment.to_rgb(np.array(faces[start : start + CHUNK]))))[0]
+        for start in reporting.progress(starts, len(starts), "Running the teacher")
+    ]
     return functional.normalize(torch.cat(parts))

@@ -33,9 +33,9 @@ class RestorerNetwork(nn.Module):
             _enlarge(coarse, middle),
         )
         self.up = nn.Sequential(Residual(middle), Residual(middle), _enlarge(middle, fine))
-        self.last = nn.Conv2d(fine, 3 * 2 * 2, 3, padding=1)
-        self.head = nn.Sequential(Residual(fine), self.last, nn.PixelShuffle(2))
-        nn.init.zeros_(self.last.weight)
+        last = nn.Conv2d(fine, 3 * 2 * 2, 3, padding=1)
+        self.head = nn.Sequential(Residual(fine), last, nn.PixelShuffle(2))
+        nn.init.zeros_(last.weight)
 
     def restored(self, pixels: Tensor) -> Tensor:
         """BGR from about −1 to 1, channels first."""

@@ -13,18 +13,18 @@ from torch.nn import functional
 from facewire.imaging.alignment import CROP_SIZE
 from facewire.types import Array
 from facewire_lowres.restorer import with_sides
-from facewire_training.kit import checkpoint, losses
+from facewire_training.kit import losses, resume
 from facewire_training.kit.export import normalised
 from facewire_training.kit.loop import Recipe, Step
 from facewire_training.kit.muon import Muon, weights_and_others
-from facewire_training.kit.tutor import Tutor
+from facewire_training.kit.tutor import QuickTutor, Tutor
 from facewire_training.recipes.lowres import degradation
-from facewire_training.recipes.lowres.data import TrainingSet
+from facewire_training.recipes.lowres.data import TrainingSet, shrunk
 from facewire_training.recipes.lowres.network import RestorerNetwork
 
 _PIXELS_ONLY = 0.25  # The first share of the run, at a third of the cost a step.
 _PIXELS, _FEATURES, _IDENTITY, _CLASSIFICATION = 3, 1, 1, 0.03  # The losses' weights.
-_LOGIT_SCALE = 24
+_LOGIT_SCALE, _SAMPLED = 24, 64
 _STAGES = (0.3, 0.8, 0.99)  # How far through the teacher's blocks its features are compared.
 _SHIFT = 2  # Pixels. The teacher sees each batch moved, so that no fixed pattern can sway it.
 
@@ -35,8 +35,9 @@ class Settings:
     batch_size: int
     learning_rate: float
     harsh: float
+    precision: str
     start: Path | None
-    """A checkpoint whose network is trained further, with the teacher from the first step."""
+    """A checkpoint or an ONNX file, to train further, with the teacher from the first step."""
 
 
 class LowresRecipe(Recipe):
@@ -46,6 +47,7 @@ class LowresRecipe(Recipe):
     def __init__(self, training: TrainingSet, teacher: Path, settings: Settings) -> None:
         super().__init__()
         self.network, self.teacher = RestorerNetwork(), Tutor(teacher, _STAGES)
+        self.quick_teacher = QuickTutor(teacher, _STAGES)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         people, rows = torch.from_numpy(training.people), training.rows
         sums = training.embeddings.new_zeros(training.people.max() + 1, training.embeddings.shape[1])
@@ -57,7 +59,8 @@ class LowresRecipe(Recipe):
         face = 0.25 + torch.exp(-((across / 0.6) ** 2) - ((across[:, None] - 0.2) / 0.7) ** 2)
         self.register_buffer("face", face / face.mean(), persistent=False)
         if settings.start:
-            self.load_state_dict(checkpoint.saved_part(settings.start, "recipe"))
+            sample = shrunk(training.sharp[rows[:_SAMPLED]], 12)
+            resume.begin(self.network, settings.start, torch.tensor(sample))
         self._training, self._settings = training, settings
         self._opening = 0 if settings.start else _PIXELS_ONLY
         self._pixels_only, self._shift = True, (0, 0)
@@ -74,12 +77,11 @@ class LowresRecipe(Recipe):
         return with_sides(small, sides), sharp, self._targets[rows], training.people[rows]
 
     def forward(self, small: Tensor, sharp: Tensor, targets: Tensor, people: Tensor) -> Tensor:
-        restored, sharp = self.network.restored(small).float(), normalised(sharp)
-        loss = _PIXELS * ((restored - sharp).abs() * self.face).mean()
+        restored = self.network.restored(small).float()
+        loss = _PIXELS * ((restored - normalised(sharp)).abs() * self.face).mean()
         if self._pixels_only:
             return loss
-        with torch.no_grad():
-            _, *wanted = self.teacher(sharp.roll(self._shift, (2, 3)))
+        _, *wanted = self.quick_teacher(sharp.roll(self._shift, (1, 2)).flip(3))
         embeddings, *features = self.teacher(restored.roll(self._shift, (2, 3)))
         for got, want in zip(features, wanted, strict=True):
             error = functional.mse_loss(got.float(), want.float()) / want.float().var((0, 2, 3)).mean()
@@ -89,7 +91,7 @@ class LowresRecipe(Recipe):
         return loss + _IDENTITY * losses.distillation(embeddings, targets) + _CLASSIFICATION * classification
 
     def optimizer(self) -> torch.optim.Optimizer:
-        return Muon(*weights_and_others(self), self._settings.learning_rate, 0.03)
+        return Muon(*weights_and_others(self), self._settings.learning_rate, 0.03, self._settings.precision)
 
     def schedule(self, done: float) -> float:
         """The teacher's gradients are far noisier than the pixels', so they get a lower rate."""

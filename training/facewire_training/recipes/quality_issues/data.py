@@ -17,10 +17,9 @@ from facewire.plugin import LEGIBILITY
 from facewire.recognition.quality import MIN_WIDTH, Logits
 from facewire.runtime.openvino.runtime import OpenVinoRuntime
 from facewire.types import Array, Pixels
-from facewire_training.kit import augment
+from facewire_training.kit import augment, drawing
 from facewire_training.kit.augment import between
 from facewire_training.kit.scenes import Sets
-from facewire_training.kit import drawing
 
 UNKNOWN = math.nan
 _MARGIN = 10
