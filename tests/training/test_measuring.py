@@ -28,6 +28,23 @@ def test_lfw_counts_a_face_not_found_as_wrong(tmp_path, server):
     assert (row["same_matched_by_default_%"], row["different_matched_by_default_%"]) == (100, 0)
 
 
+def test_cfp_reads_its_protocol_and_counts_a_face_not_found_as_wrong(tmp_path, server):
+    (tmp_path / "Data").mkdir()
+    pictures = opened(COLLINS), opened(HOPPER), Image.new("RGB", (200, 200))
+    for number, picture in enumerate(pictures, 1):
+        picture.save(tmp_path / f"Data/F{number}.jpg")
+        ImageOps.mirror(picture).save(tmp_path / f"Data/P{number}.jpg")
+    for fold, (same, different) in enumerate([("1,1", "1,2"), ("2,2", "2,1"), ("1,1", "2,3")]):
+        (folder := tmp_path / f"Protocol/Split/FP/{fold:02}").mkdir(parents=True)
+        (folder / "same.txt").write_text(f"{same}\r\n")
+        (folder / "diff.txt").write_text(f"{different}\r\n")
+    for view in "FP":
+        listing = "".join(f"{number} ../Data/{view}{number}.jpg\n" for number in (1, 2, 3))
+        (tmp_path / f"Protocol/Pair_list_{view}.txt").write_text(listing)
+    (row,) = records("eval", "cfp", "--data", tmp_path, "--server", server.address)
+    assert row == {"accuracy_%": 83.33, "pairs": 6, "faces_not_found": 1}
+
+
 def test_lfw_counts_a_pair_that_verify_refuses_as_a_miss(tmp_path, server):
     both = scene(("collins", 140, 160), ("hopper", 340, 160))
     pictures = opened(COLLINS), opened(COLLINS), opened(HOPPER), Image.fromarray(both[..., ::-1])
@@ -51,6 +68,7 @@ def test_open_set_identification_on_orl(data, server, client):
     options = "--enrolled", 20, "--seeds", 25, "--server", server.address
     (row,) = records("eval", "strangers", "--data", data / "orl", *options)
     assert row["named_rightly_%"] >= 90
+    assert row["named_rightly_at_1%_of_strangers_%"] >= 90
     assert row["strangers_named_%"] <= 1  # Of 500 searches, among people who are mostly young white men.
     assert client.collections() == before
 

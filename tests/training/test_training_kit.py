@@ -11,16 +11,20 @@ import torch
 from torch import nn
 
 from facewire import Reason
-from facewire.models import reference, sources
+from facewire.models import networks, reference, sources
 from facewire.plugin import LEGIBILITY
 from facewire.runtime.openvino.runtime import OpenVinoRuntime
+from facewire_lowres.restorer import LOWRES
 from facewire_training import datasets
-from facewire_training.kit import losses, outputs
+from facewire_training.kit import losses, outputs, resume
 from facewire_training.kit.card import write_card
 from facewire_training.kit.crops import Aligner
 from facewire_training.kit.export import export
 from facewire_training.kit.loop import Run, fit
 from facewire_training.kit.teacher import Teacher
+from facewire_training.recipes.detector.network import DetectorNetwork
+from facewire_training.recipes.lowres.data import shrunk
+from facewire_training.recipes.lowres.network import RestorerNetwork
 from support import BLANK, COLLINS, HOPPER, ROOT, fails, opened, run
 from support.toy_recipe import Line
 
@@ -201,16 +205,6 @@ def test_a_picture_outside_any_subfolder_has_no_label(tmp_path):
 
 @pytest.mark.parametrize("kind", ["detector", "restorer"])
 def test_a_shipped_network_gives_its_own_answers_when_training_goes_on_from_it(kind):
-    import torch
-
-    from facewire.models import networks, reference
-    from facewire.runtime.openvino.runtime import OpenVinoRuntime
-    from facewire_lowres.restorer import LOWRES
-    from facewire_training.kit import resume
-    from facewire_training.recipes.detector.network import DetectorNetwork
-    from facewire_training.recipes.lowres.data import shrunk
-    from facewire_training.recipes.lowres.network import RestorerNetwork
-
     if kind == "detector":
         shipped = networks.detector(networks.BUILTIN_FOLDER / "detector.onnx")
         network, pixels, slack = DetectorNetwork(), reference.scenes()[:4], 0.01

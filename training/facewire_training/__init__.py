@@ -7,6 +7,7 @@ from facewire.plugin import Command, hookimpl
 # Each command's module, and its help.
 _EVALUATIONS = {
     "lfw": ("verification.lfw", "Verification accuracy on LFW's 6,000 pairs."),
+    "cfp": ("verification.cfp", "Verification accuracy on CFP's frontal and profile pairs."),
     "small-faces": ("verification.small_faces", "LFW with one face of each pair a few pixels wide."),
     "damaged": ("verification.degraded", "False matches among degraded faces, and among non-faces."),
     "quality": ("verification.quality", "How often each quality issue is reported, and enrolment refused."),

@@ -151,6 +151,32 @@ def lfw_pairs(folder: Path, listing: Path) -> list[list[Pair]]:
     return [pairs[start : start + size] for start in range(0, len(pairs), size)]
 
 
+def cfp_pairs(folder: Path) -> list[list[Pair]]:
+    """The frontal-profile folds, from the folder that holds `Data` and `Protocol`."""
+    protocol = folder / "Protocol"
+
+    def rows(path: Path, separator: str | None = None) -> list[list[str]]:
+        return [line.split(separator) for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+
+    try:
+        frontal, profile = (
+            {int(number): protocol / path for number, path in rows(protocol / f"Pair_list_{view}.txt")}
+            for view in "FP"
+        )
+        return [
+            [
+                Pair(frontal[int(a)], profile[int(b)], kind == "same")
+                for kind in ("same", "diff")
+                for a, b in rows(fold / f"{kind}.txt", ",")
+            ]
+            for fold in sorted(filter(Path.is_dir, (protocol / "Split/FP").iterdir()))
+        ]
+    except (OSError, ValueError, KeyError) as error:
+        raise FacewireError(
+            Reason.INVALID_ARGUMENT, f"{folder} is not laid out as CFP is: {error}"
+        ) from error
+
+
 def lfw_genders(folder: Path, lists: Path) -> tuple[list[Labelled], list[Labelled]]:
     """The training part (names A to H) and the test part (I to K), labelled `female` or `male`.
 

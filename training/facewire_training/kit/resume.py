@@ -79,7 +79,7 @@ def _unfold(network: nn.Module, sample: Tensor) -> None:
         hook.remove()
         convolution, (variance, mean) = cast(nn.Conv2d, pair[0]), outputs[pair]
         sizes = convolution.weight.square().mean((1, 2, 3)).sqrt() / _WEIGHT_SIZE + 1e-12
-        pair[1] = norm = nn.BatchNorm2d(len(sizes))
+        pair[1] = norm = nn.BatchNorm2d(len(sizes)).eval()
         norm.get_buffer("running_mean").copy_((mean - convolution.get_parameter("bias")) / sizes)
         norm.get_buffer("running_var").copy_(variance / sizes**2)
         norm.weight.copy_((variance + norm.eps * sizes**2).sqrt())

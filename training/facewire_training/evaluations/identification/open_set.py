@@ -11,7 +11,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from facewire import FacewireError
+from facewire import Face, FacewireError
 from facewire.api import Api
 from facewire.common import checks
 from facewire.errors import PICTURE_REASONS
@@ -43,6 +43,7 @@ def evaluate(
     """Open-set 1:N identification, on a folder with one subfolder a person.
 
     TPIR is the share named rightly, and FPIR the share of strangers named. A refused enrolment is a miss.
+    TPIR is also given at the one score that 1% of these strangers pass, which compares embedders alone.
     """
     photos: dict[str, list[Path]] = defaultdict(list)
     for person, path in folders.people(data):
@@ -96,22 +97,33 @@ def _trial(
     probes = [shuffled[person][-1] for person in members + strangers]
     found = zip(faces_in(api, probes, collection=collection), probes, strict=True)
     faces = [central(seen, path) for seen, path in found]
-    names = {"whole": [face.person if face else None for face in faces]}
+    kinds = {"whole": faces}
     for size in sizes:
         small = {i: shrinking.small(probes[i], face, size) for i, face in enumerate(faces) if face}
         answers = dict(
             zip(small, faces_in(api, [*small.values()], collection=collection, aligned=True), strict=True)
         )
-        names[f"{size} px"] = [answers[i][0].person if i in answers else None for i in range(len(faces))]
-    return {kind: _figures(members, given, refused) for kind, given in names.items()}
+        kinds[f"{size} px"] = [answers[i][0] if i in answers else None for i in range(len(faces))]
+    return {kind: _figures(members, given, refused) for kind, given in kinds.items()}
 
 
-def _figures(members: list[str], names: list[str | None], refused: int) -> dict[str, float]:
-    """`names` are those given to the `members`, and then to strangers."""
+def _figures(members: list[str], faces: list[Face | None], refused: int) -> dict[str, float]:
+    """`faces` are those of the `members`, and then of strangers."""
+    names = [face.person if face else None for face in faces]
     enrolled, answers = len(members), list(zip(members, names, strict=False))
     return {
         "named_rightly_%": sum(name == person for person, name in answers) / enrolled,
         "named_wrongly_%": sum(name not in (person, None) for person, name in answers) / enrolled,
         "strangers_named_%": sum(name is not None for name in names[enrolled:]) / (len(names) - enrolled),
+        "named_rightly_at_1%_of_strangers_%": _rate_at_measured_threshold(members, faces),
         "enrolments_refused_%": refused / enrolled,
     }
+
+
+def _rate_at_measured_threshold(members: list[str], faces: list[Face | None]) -> float:
+    best = [face.candidates[0] if face and face.candidates else None for face in faces]
+    threshold = np.quantile([each.score if each else -1 for each in best[len(members) :]], 0.99)
+    pairs = zip(members, best, strict=False)
+    return float(
+        np.mean([bool(each and each.person == own and each.score > threshold) for own, each in pairs])
+    )
