@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
 from facewire import Client, Engine, testing
 from facewire.common import files
@@ -92,9 +92,13 @@ def test_the_embedder_is_trained_from_a_teacher(people, tmp_path):
         mean = GlobalAveragePool(sum)
         y = Flatten(mean) }"""
     onnx.save(onnx.parser.parse_model(teacher), tmp_path / "teacher.onnx")
-    options = "--teacher", tmp_path / "teacher.onnx", "--steps", 2, *QUICK
+    (tmp_path / "party").mkdir()
+    Image.fromarray(PAIR[..., ::-1]).save(tmp_path / "party/both.png")
+    options = "--teacher", tmp_path / "teacher.onnx", "--scenes", tmp_path / "party", "--steps", 2, *QUICK
     run("train", "embedder", "--data", people, "--out", tmp_path / "out", *options)
-    assert "teacher.onnx" in (tmp_path / "out/embedder.md").read_text()
+    card = (tmp_path / "out/embedder.md").read_text()
+    assert "teacher.onnx" in card
+    assert "trained on 4 faces" in card
 
 
 def test_the_embedder_is_fine_tuned_served_and_needs_calibrating(builtin, people, tmp_path):

@@ -61,10 +61,10 @@ def masked(pixels: Pixels, landmarks: Sequence[complex], random: np.random.Gener
     centre, top = alignment.placement(landmarks)
     step, corner = top / CROP_SIZE, centre - top * (0.5 + 0.5j)
     matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
-    paint, cover = (
-        cv2.warpAffine(each, matrix, pixels.shape[1::-1]) for each in (paint, np.float32(shape > 0))
-    )
-    return cast(Pixels, (pixels * (1 - cover[..., None]) + paint).clip(0, 255).astype(np.uint8))
+    size = pixels.shape[1::-1]
+    cover = cv2.warpAffine((shape > 0).astype(np.float32), matrix, size)[..., None]
+    drawn = pixels * (1 - cover) + cv2.warpAffine(paint, matrix, size)
+    return cast(Pixels, drawn.clip(0, 255).astype(np.uint8))
 
 
 def lantern(background: Pixels, texture: Pixels, random: np.random.Generator) -> Pixels:

@@ -8,6 +8,11 @@ import typer
 DeviceName = Literal["auto", "cpu", "cuda"]
 PrecisionName = Literal["auto", "float32", "bfloat16", "float16"]
 
+TEACHER = (
+    "An ONNX embedder for 112×112 crops. Unless it has a manifest, it is given RGB, scaled by ImageNet's "
+    "mean and deviation."
+)
+
 
 def existing_file(text: str) -> Any:
     return typer.Option(metavar="FILE", exists=True, dir_okay=False, help=text)

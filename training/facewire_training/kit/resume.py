@@ -21,7 +21,7 @@ _WEIGHT_SIZE = 0.1  # The root mean square at which our learning rates suit a co
 
 def describe(start: Path | None) -> str | None:
     """For a card, and for a checkpoint's settings."""
-    return start and f"{start.name} {files.sha256(start)[:16]}"
+    return f"{start.name} {files.sha256(start)[:16]}" if start else None
 
 
 def begin(network: nn.Module, start: Path, sample: Tensor) -> None:

@@ -6,14 +6,19 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from facewire.models import networks, reference, rewriting
+from facewire.models import reference, rewriting
+from facewire.models.manifest import EmbedderInput, EmbedderManifest
 from facewire.plugin import Network
 from facewire.runtime.openvino.runtime import OpenVinoRuntime
 from facewire_training.kit.export import normalised
 from facewire_training.kit.teacher import Teacher
+
+IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+"""The mean and the deviation of red, green and blue, from 0 to 1."""
 
 
 class Tutor(nn.Module):
@@ -25,7 +30,7 @@ class Tutor(nn.Module):
     def __init__(self, path: Path, depths: Sequence[float] = ()) -> None:
         super().__init__()
         self.teacher = Teacher(path)
-        self._manifest = networks.embedder(path).manifest
+        self._manifest = _manifest(path)
         stages = self.teacher.stages
         self._stages = [stages[int(share * len(stages))] for share in depths if stages]
 
@@ -51,3 +56,11 @@ class QuickTutor(Tutor):
         if faces.is_cuda:
             return super().forward(normalised(faces).flip(1))
         return [*map(torch.from_numpy, self._runtime.run(self._network, faces.numpy()))]
+
+
+def _manifest(path: Path) -> EmbedderManifest:
+    """The one beside the file. Without one, a teacher takes RGB by ImageNet's mean and deviation."""
+    if (beside := path.with_suffix(".toml")).exists():
+        return EmbedderManifest.load(beside)
+    mean, std = (255 * np.array(IMAGENET)).tolist()
+    return EmbedderManifest(input=EmbedderInput(channels="rgb", mean=mean, std=std))

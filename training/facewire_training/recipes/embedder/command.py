@@ -33,10 +33,7 @@ def train(
     out: options.Out,
     teacher: Annotated[
         Path | None,
-        options.existing_file(
-            "An ONNX embedder for 112×112 crops, with its manifest beside it if it needs one. "
-            "Without a teacher, a margin loss is used."
-        ),
+        options.existing_file(f"{options.TEACHER} Without a teacher, a margin loss is used."),
     ] = None,
     utkface: Annotated[
         Path | None,

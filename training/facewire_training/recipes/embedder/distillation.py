@@ -29,7 +29,9 @@ class Distillation(nn.Module):
         """`faces` are a sample of uint8 RGB crops. A student that has `started` already keeps its space."""
         super().__init__()
         self.teacher = QuickTutor(teacher, _DEPTHS)
-        theirs = functional.normalize(torch.cat([self.teacher(part)[0] for part in faces.split(_CHUNK)]))
+        theirs = functional.normalize(
+            torch.cat([self.teacher(part)[0] for part in torch.split(faces, _CHUNK)])
+        )
         self.register_buffer("mean", theirs.mean(0))
         self.register_buffer("basis", _basis(theirs - self.mean, faces, started))
         probed = zip(FEATURES, _HINTED, _probed(self.teacher, faces[:_PROBED]), strict=False)
@@ -88,7 +90,7 @@ class _Hint(nn.Module):
 def _probed(teacher: Tutor, faces: Tensor) -> list[tuple[Tensor, Tensor]]:
     """Each grid of features, and the gradient in it of a random direction of the unit embedding."""
     features, gradients = [], []
-    for part in faces.split(_CHUNK):
+    for part in torch.split(faces, _CHUNK):
         embeddings, *grids = Tutor.forward(teacher, normalised(part).flip(1).requires_grad_())
         along = (functional.normalize(embeddings) * torch.randn_like(embeddings)).sum()
         gradients.append(torch.autograd.grad(along, grids) if grids else ())
@@ -103,6 +105,6 @@ def _basis(theirs: Tensor, faces: Tensor, started: nn.Module | None) -> Tensor:
     if started is None:
         axes: Tensor = torch.linalg.eigh(theirs.T @ theirs).eigenvectors.flip(1)[:, :DIMENSIONS]
         return functional.pad(axes, (0, DIMENSIONS - axes.shape[1]))
-    ours = functional.normalize(torch.cat([started(part) for part in faces.split(_CHUNK)]))
+    ours = functional.normalize(torch.cat([started(part) for part in torch.split(faces, _CHUNK)]))
     left, _, right = torch.linalg.svd(theirs.T @ ours, full_matrices=False)
     return torch.matmul(left, right)

@@ -81,9 +81,9 @@ def _warped(face: Pixels, reshape: bool, random: np.random.Generator) -> Pixels:
     places: Array = _GRID * cmath.exp(complex(zoom, turn)) + complex(x, y) + (SOURCE_SIZE - 1) / 2 * (1 + 1j)
     if reshape:
         knots = random.normal(0, 1.6, (_KNOTS, _KNOTS, 2)).astype(np.float32)
-        knots = (knots + knots[:, ::-1] * np.float32([-1, 1])) / 2  # Faces are symmetric.
+        knots = (knots + knots[:, ::-1] * np.array([-1, 1], np.float32)) / 2  # Faces are symmetric.
         moves = cv2.resize(knots, (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_CUBIC)
         places += moves.view(np.complex64)[..., 0] + _DEPTH * complex(*random.normal(0, (4, 2.5)))
     pairs = places.view(np.float32).reshape(CROP_SIZE, CROP_SIZE, 2)
-    warped = cv2.remap(face, pairs, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    warped = cv2.remap(face, pairs, None, cv2.INTER_LINEAR)
     return cast(Pixels, cv2.flip(warped, 1) if random.random() < 0.5 else warped)

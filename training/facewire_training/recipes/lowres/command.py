@@ -31,7 +31,7 @@ def train(
     out: options.Out,
     teacher: Annotated[
         Path,
-        options.existing_file("An ONNX embedder for 112×112 crops, with any manifest beside it."),
+        options.existing_file(options.TEACHER),
     ],
     steps: options.Steps = 10_000,
     batch_size: options.BatchSize = 32,
