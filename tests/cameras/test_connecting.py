@@ -77,6 +77,12 @@ class Handler(http.server.SimpleHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
+        if self.path.startswith("/expired"):
+            return self.send_error(403)
+        if self.path.startswith("/moved"):
+            self.send_response(302)
+            self.send_header("Location", f"http://127.0.0.1:{self.server.server_port}/live0.ts")
+            return self.end_headers()
         if self.headers["Authorization"] == f"Basic {base64.b64encode(LOGIN.encode()).decode()}":
             return super().do_GET()
         self.send_response(401)
@@ -160,12 +166,14 @@ def test_a_camera_that_is_off_is_worth_another_try_and_a_wrong_login_is_not(fold
             widths(f"{url.replace('hunter2', 'wrong')}/{path}")
 
 
-def test_a_playlist_cannot_name_a_local_file(folder):
-    (folder / "local.m3u8").write_text(
-        (folder / "live.m3u8").read_text().replace("live", f"file://{folder}/live")
-    )
-    with camera(folder, "from-public") as url, fails("UNAVAILABLE"):
-        widths(f"{url}/local.m3u8")
+@pytest.mark.parametrize(
+    ("segments", "cause"), [("file://{}/live", "."), ("moved", "not an https://"), ("expired", "403")]
+)
+def test_a_segment_that_is_local_unencrypted_or_expired_is_not_read(folder, segments, cause):
+    playlist = (folder / "live.m3u8").read_text().replace("live", segments.format(folder))
+    (folder / "odd.m3u8").write_text(playlist)
+    with camera(folder, "from-public") as url, fails("UNAVAILABLE", cause):
+        widths(f"{url}/odd.m3u8")
 
 
 class MacCamera:
