@@ -44,7 +44,7 @@ export function faceCard(photo, face, { words, tone }, enrol) {
 /** @param {Face} face */
 function reason({ person, candidates: [best], threshold }) {
   if (!state.collection?.people) return "Nobody is enrolled to match.";
-  if (!best || threshold === null) return "A check refused this face, so it was not searched for.";
+  if (!best || threshold === null) return "A check refused this face.";
   const [score, needed] = scoreWords(best.score, threshold);
   if (person !== null) return `Score ${score}, needs ${needed}`;
   return best.score < threshold ? `Best score ${score}, needs ${needed}` : "Two people match equally well.";

@@ -19,7 +19,7 @@ export function tryScreen(signal, tab) {
   greet();
   onChange(signal, greet);
   return [
-    heading("Try", "See who is in a photo, and how sure the engine is."),
+    heading("Try", "See who is in a photo, and how sure that is."),
     welcome,
     tabs("try", VIEWS, tab),
     tab === "compare" ? compareView(signal) : identifyView(signal),
