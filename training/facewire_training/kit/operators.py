@@ -31,7 +31,8 @@ def _conv(
     top, left, bottom, right = pads
     if (top, left) != (bottom, right):
         x, top, left = functional.pad(x, (left, right, top, bottom)), 0, 0
-    if group == len(weight) == x.shape[1] and set(dilations) == {1} and not weight.requires_grad:
+    depthwise = group == len(weight) == x.shape[1] and set(dilations) == {1}
+    if depthwise and not (weight.requires_grad or x.is_cuda):
         return cast(Tensor, _Depthwise.apply(x, weight, bias, tuple(strides), (top, left)))  # type: ignore[no-untyped-call]
     return functional.conv2d(x, weight, bias, tuple(strides), (top, left), tuple(dilations), group)
 

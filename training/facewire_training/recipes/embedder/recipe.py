@@ -35,6 +35,7 @@ class Settings:
 
 
 class EmbedderRecipe(Recipe):
+    accelerated = True
     loss: Distillation | losses.CosFace
 
     def __init__(self, training: TrainingSet, teacher: Path | None, settings: Settings) -> None:
@@ -49,11 +50,11 @@ class EmbedderRecipe(Recipe):
         else:
             self.loss = losses.CosFace(DIMENSIONS, int(training.table["person"].max()) + 1)
         self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._settings, self._done = settings, 0.0
+        self._settings = settings
 
-    def batch(self, step: Step) -> tuple[Array, Array, Array]:
-        self._done = step.index / self._settings.steps
-        return self._drawn(step.share(self._settings.batch_size), step.random)
+    def batch(self, step: Step) -> tuple[Array, Array, Array, Tensor]:
+        done = torch.tensor(step.index / self._settings.steps)
+        return *self._drawn(step.share(self._settings.batch_size), step.random), done
 
     def _drawn(self, count: int, random: np.random.Generator) -> tuple[Array, Array, Array]:
         seen, clean, people = map(
@@ -61,10 +62,10 @@ class EmbedderRecipe(Recipe):
         )
         return to_rgb(seen), to_rgb(clean), people
 
-    def forward(self, seen: Tensor, clean: Tensor, people: Tensor) -> Tensor:
+    def forward(self, seen: Tensor, clean: Tensor, people: Tensor, done: Tensor) -> Tensor:
         traced = self.network.trace(seen)
         if isinstance(self.loss, Distillation):
-            return cast(Tensor, self.loss(traced, clean, self._done))
+            return cast(Tensor, self.loss(traced, clean, done))
         return cast(Tensor, self.loss(traced[0], people))
 
     def optimizer(self) -> torch.optim.Optimizer:
