@@ -1,6 +1,8 @@
-# Each target does its own set-up. PYTHON should be 3.11 to 3.14.
-PYTHON ?= python3
-TORCH ?= torch==2.13.0
+# Each target does its own set-up. It needs this Python: numkong and ONNX Runtime have no wheels for a later one.
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell python$(VERSION) -c '' 2>/dev/null && echo python$(VERSION) || echo python3)
+IS_VERSION = $(1) -V 2>/dev/null | grep -qF 'Python $(VERSION).'
+TORCH ?= torch==2.16.0
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 GENERATED := engine/facewire/v1
@@ -70,6 +72,7 @@ proto: .venv/lint.installed
 	$(call PROTOC,engine)
 
 .venv/%.installed: pyproject.toml | $(BIN)/python
+	@$(call IS_VERSION,$(BIN)/python) || { echo ".venv does not have Python $(VERSION). Delete it, and try again."; exit 1; }
 	$(BIN)/python -m pip install --quiet --prefer-binary --editable '.[$*]' $(if $(filter demo docs,$*),,'$(TORCH)')
 	@touch $@
 
@@ -87,5 +90,6 @@ node_modules/.installed: package.json
 	@touch $@
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Set PYTHON to 3.11 or newer.")'
+	@$(call IS_VERSION,$(PYTHON)) || { echo "facewire needs Python $(VERSION), which $(PYTHON) is not." \
+		"Put python$(VERSION) on the PATH, or set PYTHON to its path."; exit 1; }
 	$(PYTHON) -m venv .venv

@@ -2,7 +2,7 @@
 # The two models come from the hub, or from a folder:  --build-context models=DIR
 FROM scratch AS models
 
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-bookworm AS base
 ENV PATH=/opt/venv/bin:$PATH
 
 FROM base AS build

@@ -1,7 +1,5 @@
 """The same methods as `Engine`, over gRPC."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping

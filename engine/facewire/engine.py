@@ -1,7 +1,5 @@
 """The engine in this process: the parts, wired together."""
 
-from __future__ import annotations
-
 import os
 import threading
 import weakref
@@ -9,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from facewire import settings
 from facewire.api import Api, Frames, Results
@@ -62,8 +60,6 @@ from facewire.visits.history import History
 from facewire.visits.recorder import StreamRecording
 from facewire.visits.session import VideoSession
 from facewire.visits.stream import StreamVisits
-
-T = TypeVar("T")
 
 _UNRECORDED = checked_visit_options(None, False, settings.LINGER_SECONDS, False)
 
@@ -182,7 +178,7 @@ class Engine(Api):
         )
         return Gallery(self.store, self.pipeline, self.workers.blocking, reindexer)
 
-    def _part(self, name: str, make: Callable[[], T]) -> T:
+    def _part[T](self, name: str, make: Callable[[], T]) -> T:
         part: T | None = self._parts.get(name)
         if part is None:
             with self._lock:

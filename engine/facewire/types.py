@@ -1,12 +1,10 @@
 """Requests and results, the same in-process and over the wire."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +14,12 @@ from facewire.errors import FacewireError
 if TYPE_CHECKING:
     import PIL.Image
 
-Pixels: TypeAlias = NDArray[np.uint8]
-Floats: TypeAlias = NDArray[np.float32]
-Array: TypeAlias = NDArray[Any]
-PixelFormat: TypeAlias = Literal["bgr", "rgb", "grey", "i420"]
-EventKind: TypeAlias = Literal["arrived", "named", "left"]
-Cause: TypeAlias = Literal["gone", "ended", "lost", "stopped"]
+type Pixels = NDArray[np.uint8]
+type Floats = NDArray[np.float32]
+type Array = NDArray[Any]
+PixelFormat = Literal["bgr", "rgb", "grey", "i420"]
+EventKind = Literal["arrived", "named", "left"]
+Cause = Literal["gone", "ended", "lost", "stopped"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,12 +39,10 @@ class BinaryFile(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-Payload: TypeAlias = bytes | RawImage
+Payload = bytes | RawImage
 """A picture as it travels: an encoded file's bytes, or raw pixels."""
 
-Image: TypeAlias = (
-    "Payload | bytearray | memoryview | str | os.PathLike[str] | BinaryFile | PIL.Image.Image | Array"
-)
+type Image = Payload | bytearray | memoryview | str | os.PathLike[str] | BinaryFile | PIL.Image.Image | Array
 """A picture as callers give it. An array is uint8, shaped (height, width, 3), in BGR order."""
 
 

@@ -1,7 +1,5 @@
 """Fills a gallery, and runs `facewire ui` on it. Options that are not its own go to that command."""
 
-from __future__ import annotations
-
 import argparse
 import random
 import sys

@@ -1,7 +1,5 @@
 """Who is in the demo. Two are public-domain portraits; the others are blends of faces, and nobody real."""
 
-from __future__ import annotations
-
 from functools import cache
 
 from PIL import Image, ImageDraw, ImageFilter

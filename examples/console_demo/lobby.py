@@ -1,7 +1,5 @@
 """What the sample camera sees: people who pass through a drawn lobby."""
 
-from __future__ import annotations
-
 import io
 from functools import cache
 

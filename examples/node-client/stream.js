@@ -2,9 +2,9 @@
 
 import { readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
-import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 
 import grpc from "@grpc/grpc-js";
@@ -25,7 +25,7 @@ const FAILED = 2;
 
 function connect(address) {
   const definition = protoLoader.loadSync("facewire/v1/recognition.proto", {
-    includeDirs: [fileURLToPath(new URL("../../proto", import.meta.url))],
+    includeDirs: [join(import.meta.dirname, "../../proto")],
     longs: Number,
     defaults: true, // Zeros and empty lists are not sent, so fill them in.
   });

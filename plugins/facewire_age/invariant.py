@@ -6,8 +6,6 @@ younger the face looks, and young faces are shortened, so that two of them need 
 Everything is fitted on the reference faces; the constants were set on UTKFace and CelebA.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 

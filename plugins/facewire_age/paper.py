@@ -1,7 +1,5 @@
 """The `dcalbp-siamese` recognizer: the cross-age paper's g = h − μf. It ships without weights."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The cross-age paper's texture (DCALBP) and shape (HOG) features. Pictures are shaped (n, height, width)."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view

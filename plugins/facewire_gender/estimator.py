@@ -1,7 +1,5 @@
 """The `gender` attribute."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from facewire.plugin import Analyzer, Attribute, Faces, Network

@@ -1,7 +1,5 @@
 """The `liveness` attribute: passive presentation attack detection, for prints and screens."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, takewhile

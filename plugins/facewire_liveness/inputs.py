@@ -1,7 +1,5 @@
 """The network's input: a close-up for the face's surface, and a wide view for edges, bezels and hands."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

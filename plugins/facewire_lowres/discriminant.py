@@ -1,7 +1,5 @@
 """The `gabor` recognizer: Gabor features under linear discriminant analysis with shrinkage."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from facewire.plugin import Array, Faces, FittedRecognizer, Floats, Scorer

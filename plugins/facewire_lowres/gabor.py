@@ -1,7 +1,5 @@
 """Grey faces at the paper's sizes, and their responses to a bank of Gabor wavelets."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import cv2

@@ -1,7 +1,5 @@
 """Two ways to guess a small face's sharp Gabor features, all shaped (n, 40, side, side)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
@@ -9,7 +7,7 @@ import numpy as np
 from facewire.plugin import Array, Floats
 from facewire_lowres.gabor import flat
 
-Hallucinator = Callable[[Floats], Floats]
+type Hallucinator = Callable[[Floats], Floats]
 
 _LLE_RIDGE = 1e-3
 _LLR_RIDGE = 0.1

@@ -1,7 +1,5 @@
 """Low-resolution recognition by hallucinated Gabor features, after Bian Jiaqi, Hu Xuelong and Chen Shuhan."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import numpy as np

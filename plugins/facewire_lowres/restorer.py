@@ -1,7 +1,5 @@
 """The `lowres` restorer: super-resolution of small faces, also called face hallucination."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

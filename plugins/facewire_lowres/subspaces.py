@@ -1,14 +1,12 @@
 """The paper's projections: PCA, and two kinds of canonical correlation analysis between small and sharp."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
 
 from facewire.plugin import Array
 
-Projection = Callable[[Array], Array]
+type Projection = Callable[[Array], Array]
 
 _ENERGY = 0.97
 _RCCA_PENALTY = 1e-3  # The paper's μ and κ.

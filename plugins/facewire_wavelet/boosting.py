@@ -1,7 +1,5 @@
 """AdaBoost over logistic regression, on one feature."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The two features of a face, joined in one vector: the wavelet band, then ResNet-14's."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

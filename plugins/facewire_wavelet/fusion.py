@@ -1,7 +1,5 @@
 """The weighted average of the two features' probabilities."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from facewire.plugin import Array, Floats

@@ -1,7 +1,5 @@
 """The `wavelet-adaboost` recognizer, after Huang Jian's method of wavelets, a ResNet and AdaBoost."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from facewire.plugin import Array, Faces, FittedRecognizer, Floats, Scorer

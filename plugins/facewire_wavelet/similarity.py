@@ -1,7 +1,5 @@
 """How much a probe resembles a person at all, which a classifier, made to pick somebody, cannot say."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from facewire.plugin import Array, Floats

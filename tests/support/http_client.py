@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, is_dataclass
 from datetime import datetime
 from functools import cache
-from types import SimpleNamespace, UnionType
+from types import SimpleNamespace
 from typing import Union, get_args, get_origin, get_type_hints
 from urllib.parse import urlencode
 
@@ -28,7 +28,7 @@ def decoded(kind, value):
     origin, parts = get_origin(kind), get_args(kind)
     if value is None:
         return None
-    if origin in (Union, UnionType):
+    if origin is Union:
         return decoded(parts[0], value)
     if kind is FacewireError:
         return FacewireError(Reason(value["reason"]), value["message"], **value.get("metadata", {}))

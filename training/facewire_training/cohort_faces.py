@@ -1,7 +1,5 @@
 """Makes the cohort that the engine ships: `python -m facewire_training.cohort_faces --help`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path

@@ -1,11 +1,8 @@
 """Readers for data sets in their official layouts."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,8 +10,6 @@ import numpy as np
 from facewire import Box, FacewireError, Reason
 from facewire.common import files
 from facewire.imaging import folders
-
-T = TypeVar("T")
 
 ADULT = 18
 """The age from which a face counts among the adults in a result."""
@@ -64,7 +59,7 @@ class Presentation:
     person: int | None = None
 
 
-def spread(items: list[T], most: int) -> list[T]:
+def spread[T](items: list[T], most: int) -> list[T]:
     """At most so many, evenly spaced."""
     return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]
 

@@ -1,7 +1,5 @@
 """Makes the reference faces that the engine ships: `python -m facewire_training.reference_faces --help`."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Annotated

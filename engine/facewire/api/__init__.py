@@ -1,12 +1,10 @@
 """The public methods, written once for `Engine` and `Client`."""
 
-from __future__ import annotations
-
 import os
 from abc import abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
@@ -34,8 +32,8 @@ from facewire.types import (
     VisitOptions,
 )
 
-Frames: TypeAlias = Iterator[tuple[Payload, float | None]]
-Results: TypeAlias = Generator[FrameResult, None, None]
+type Frames = Iterator[tuple[Payload, float | None]]
+type Results = Generator[FrameResult]
 
 
 class Api(VisitsApi):

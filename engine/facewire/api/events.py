@@ -1,7 +1,5 @@
 """A subscription to a collection's events."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Self

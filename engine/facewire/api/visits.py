@@ -1,7 +1,5 @@
 """The public methods for visits, written once for `Engine` and `Client`."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from datetime import datetime
 from typing import Protocol

@@ -1,7 +1,5 @@
 """What is known of an archive's photos, in a SQLite file that lets a later run skip them."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

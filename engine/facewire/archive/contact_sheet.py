@@ -1,7 +1,5 @@
 """Contact sheets: a row of faces for each group, under its folder's name."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """A face cut from its photo, for people to look at and for `enroll` to take."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import PIL.Image

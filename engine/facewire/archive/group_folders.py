@@ -1,7 +1,5 @@
 """The folder of groups: a subfolder of crops for each. What the user has changed there stands."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor

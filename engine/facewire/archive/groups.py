@@ -1,7 +1,5 @@
 """From an archive's photos to groups of faces, and from those to enrolled people's names."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -22,7 +20,7 @@ from facewire.types import CalibrationInfo, Image
 if TYPE_CHECKING:
     from facewire.api import Api
 
-Complain = Callable[[Exception, Path], None]
+type Complain = Callable[[Exception, Path], None]
 
 _PHOTOS_A_COMMIT = 200
 _WITNESSES = 5

@@ -1,7 +1,5 @@
 """Names for groups' folders and for crops, which are safe on any file system."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """One run over an archive: analyse what is new, group all the faces, name the groups and write them out."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Benchmark clips: a user's own, or synthetic ones in which three people move about a textured room."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Iterator

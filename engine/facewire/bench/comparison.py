@@ -1,7 +1,5 @@
 """The two sides take turns at the same pictures, so that the machine's noise touches both alike."""
 
-from __future__ import annotations
-
 import math
 import multiprocessing
 import tempfile

@@ -1,7 +1,5 @@
 """What a frame costs the engine itself when Triton runs the networks. That sets how many cores feed a GPU."""
 
-from __future__ import annotations
-
 import math
 import os
 import sys

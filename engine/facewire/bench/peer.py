@@ -1,7 +1,5 @@
 """OpenCV's own YuNet + SFace. These functions run in worker processes, one a core, with no transport."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from functools import cache

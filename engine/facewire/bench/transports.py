@@ -1,7 +1,5 @@
 """HTTP against gRPC. They take turns at the same pictures on one server, as single calls and as a stream."""
 
-from __future__ import annotations
-
 import json
 import math
 import sys
@@ -23,7 +21,7 @@ from facewire.bench.cpu_cost import cpu_seconds
 from facewire.client import Client
 from facewire.errors import FacewireError, Reason
 
-_Side = Callable[[list[bytes]], int]
+type _Side = Callable[[list[bytes]], int]
 """Has the pictures analyzed and embedded, and counts their faces."""
 
 

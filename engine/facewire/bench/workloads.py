@@ -1,7 +1,5 @@
 """The encoded pictures that both sides are given."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from pathlib import Path

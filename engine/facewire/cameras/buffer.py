@@ -1,7 +1,5 @@
 """The frames between a decoder and their results. It holds only a few, whichever side is slower."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -19,7 +17,7 @@ class FrameBuffer:
     `failure` is what `frames` raised, if anything.
     """
 
-    def __init__(self, frames: Generator[TimedFrame, None, None], live: bool) -> None:
+    def __init__(self, frames: Generator[TimedFrame], live: bool) -> None:
         self._window = FrameWindow[TimedFrame](_LIVE_WINDOW if live else _WINDOW, live)
         self._generation = 0
         self._ended = False
@@ -83,7 +81,7 @@ class FrameBuffer:
             self._changed.notify_all()
             return self._window.start()
 
-    def _read(self, frames: Generator[TimedFrame, None, None]) -> None:
+    def _read(self, frames: Generator[TimedFrame]) -> None:
         try:
             with closing(frames):
                 for frame in frames:

@@ -1,15 +1,13 @@
 """What a watcher reports. A `time` is in seconds: into a file, or for a camera since 1970."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from facewire.errors import FacewireError
 from facewire.types import Attribute, Box, Cause, EventKind
 
-WatchCause: TypeAlias = Cause | Literal["failed"]
-SourceState: TypeAlias = Literal["watching", "lost", "skipped", "ended", "stopped", "failed"]
+type WatchCause = Cause | Literal["failed"]
+type SourceState = Literal["watching", "lost", "skipped", "ended", "stopped", "failed"]
 
 
 @dataclass(frozen=True)
@@ -37,4 +35,4 @@ class SourceEvent:
     error: FacewireError | None = None
 
 
-Event: TypeAlias = VisitEvent | SourceEvent
+type Event = VisitEvent | SourceEvent

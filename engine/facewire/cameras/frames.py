@@ -1,7 +1,5 @@
 """A decoded video frame, which becomes an upright picture only if it is used."""
 
-from __future__ import annotations
-
 import struct
 import threading
 from typing import cast

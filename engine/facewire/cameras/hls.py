@@ -1,7 +1,5 @@
 """Fetches HLS over HTTPS for FFmpeg, which forgets after the playlist which certificates it was to trust."""
 
-from __future__ import annotations
-
 import http.client
 import io
 import ssl

@@ -1,7 +1,5 @@
 """Who is in front of one source. The engine's visits last one stream, and a source may take several."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Annotated video."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -16,7 +14,7 @@ from facewire.cameras.video_decoding import DEFAULT_FPS
 from facewire.common import checks, files
 from facewire.types import Face, RawImage
 
-Annotate = Callable[[RawImage, Sequence[Face], Sequence[int | None]], PIL.Image.Image]
+type Annotate = Callable[[RawImage, Sequence[Face], Sequence[int | None]], PIL.Image.Image]
 
 _SUFFIXES = (".mp4", ".mkv", ".mov")
 _TICK = Fraction(1, 1000)
@@ -55,7 +53,7 @@ def _is_ours(path: Path) -> bool:
     try:
         with av.open(str(path), options={"format_whitelist": "mov,matroska"}) as video:
             return any(key.lower() == "comment" and text == _MARK for key, text in video.metadata.items())
-    except (av.FFmpegError, UnicodeError):
+    except av.FFmpegError, UnicodeError:
         return False
 
 

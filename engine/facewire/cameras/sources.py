@@ -1,7 +1,5 @@
 """What to watch, and what to call it. A camera's address may hold a password, so it is never shown."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re

@@ -1,7 +1,5 @@
 """One stream to the engine, which can be abandoned when the user stops or a server times out."""
 
-from __future__ import annotations
-
 import math
 import queue
 import re
@@ -44,7 +42,7 @@ class Streamer:
 
     def results(
         self, buffer: FrameBuffer, source: Source, start: float, linger: float, stop: threading.Event
-    ) -> Generator[tuple[TimedFrame | None, FrameResult], None, None]:
+    ) -> Generator[tuple[TimedFrame | None, FrameResult]]:
         """The frames' times count from `start`. The final result has no frame."""
         frames = (
             Frame(_jpeg(frame.image) if self.jpeg else frame.image, start + frame.time)

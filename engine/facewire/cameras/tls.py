@@ -1,7 +1,5 @@
 """Which certificates a camera may show, and why one was refused. FFmpeg says only "Input/output error"."""
 
-from __future__ import annotations
-
 import re
 import socket
 import ssl

@@ -1,7 +1,5 @@
 """Whether a video file was cut short. FFmpeg reads such a file to its end and reports no error."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Decoding: a source becomes upright frames with their times."""
 
-from __future__ import annotations
-
 import errno
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -32,7 +30,7 @@ _POLL_SECONDS = 0.005
 _REFUSED = (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError, av.error.PermissionError)
 
 
-def frames(source: Source, timeout: float, damaged: Callable[[], None]) -> Generator[TimedFrame, None, None]:
+def frames(source: Source, timeout: float, damaged: Callable[[], None]) -> Generator[TimedFrame]:
     """A source's frames, to a file's end or a camera's loss. `damaged` is called for each part skipped.
 
     A lost camera, which is worth trying again, raises `UNAVAILABLE`.

@@ -1,7 +1,5 @@
 """Watches each source to its end, and reconnects to lost cameras and servers."""
 
-from __future__ import annotations
-
 import queue
 import threading
 import time
@@ -47,7 +45,7 @@ class WatchConfig:
 
 def watch(
     sources: Sequence[Source], recordings: Sequence[Recording | None], config: WatchConfig
-) -> Generator[tuple[Source, Event], None, None]:
+) -> Generator[tuple[Source, Event]]:
     """Every source's events, as they happen. Each source's last is `ended`, `stopped` or `failed`."""
     events: queue.SimpleQueue[tuple[Source, Event]] = queue.SimpleQueue()
 

@@ -1,7 +1,5 @@
 """`bench`."""
 
-from __future__ import annotations
-
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory

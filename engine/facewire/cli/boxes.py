@@ -1,7 +1,5 @@
 """Options that choose a face by its box."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`enroll`, `people` and `forget`."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """`models`, `models use`, `models calibrate`, `models reset` and `models export-triton`."""
 
-from __future__ import annotations
-
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

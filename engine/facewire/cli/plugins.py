@@ -1,7 +1,5 @@
 """`plugins`, and the groups of commands that plugins fill."""
 
-from __future__ import annotations
-
 import pkgutil
 import textwrap
 from collections.abc import Callable

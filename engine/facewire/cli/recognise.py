@@ -1,7 +1,5 @@
 """`analyze`, `identify` and `verify`."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any

@@ -1,7 +1,5 @@
 """`reindex`."""
 
-from __future__ import annotations
-
 import signal
 import sys
 from typing import Annotated

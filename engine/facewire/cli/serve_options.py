@@ -1,7 +1,5 @@
 """The options of `serve`. One that is not given is None, and `ServerEnvironment` supplies its value."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated, Any, Literal
 

@@ -1,7 +1,5 @@
 """Times as a user gives them. A zone of None is this machine's."""
 
-from __future__ import annotations
-
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
 
@@ -18,7 +16,7 @@ def zone(name: str | None) -> tzinfo | None:
 
     try:
         return None if name is None else ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise typer.BadParameter(f"{name!r} is no time zone. Give one such as Europe/Paris or UTC.") from None
 
 
@@ -33,6 +31,6 @@ def moment(text: str | None, zone: tzinfo | None) -> datetime | None:
             return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: float(ago[1])})
         given = datetime.fromisoformat(text)
         return given.replace(tzinfo=given.tzinfo or zone).astimezone(UTC)
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         examples = "2027-01-04, 2027-01-04T08:30, today, yesterday, or 30m, 2h or 7d for so long ago"
         raise typer.BadParameter(f"{text!r} is no time. Give one such as {examples}.") from None

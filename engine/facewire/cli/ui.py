@@ -1,7 +1,5 @@
 """`ui`."""
 
-from __future__ import annotations
-
 import html
 import re
 import secrets

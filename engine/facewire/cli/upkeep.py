@@ -1,7 +1,5 @@
 """`audit`, and the commands that put a gallery right: `rename`, `label`, `move-face` and `face-image`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Prints a report of visits as a table, JSON or CSV."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 from datetime import datetime, tzinfo

@@ -1,7 +1,5 @@
 """`visits`."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`watch`."""
 
-from __future__ import annotations
-
 import signal
 import threading
 from contextlib import closing, nullcontext

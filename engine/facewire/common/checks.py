@@ -1,7 +1,5 @@
 """Argument checks, made before anything is sent or stored."""
 
-from __future__ import annotations
-
 import math
 import numbers
 import re

@@ -1,7 +1,5 @@
 """Calendar days. A zone of None is this machine's."""
 
-from __future__ import annotations
-
 from datetime import UTC, date, datetime, time, tzinfo
 
 

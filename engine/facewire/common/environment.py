@@ -1,7 +1,5 @@
 """The `FACEWIRE_*` variables. Each field is read from the variable of its name, unless a value is given."""
 
-from __future__ import annotations
-
 import shlex
 import sys
 from pathlib import Path

@@ -1,7 +1,5 @@
 """CSV that a spreadsheet opens with its text intact."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,15 +1,10 @@
 """Times each stage of the pipeline. Without an observer, no clock is read."""
 
-from __future__ import annotations
-
 import functools
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Literal, ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from typing import Literal
 
 Stage = Literal["decode", "detect", "track", "embed", "recognize", "analyze", "search"]
 
@@ -25,7 +20,7 @@ def observe(observer: Callable[[Stage, float], None]) -> None:
     _observer = observer
 
 
-def timed(stage: Stage) -> Callable[[Callable[P, T]], Callable[P, T]]:
+def timed[**P, T](stage: Stage) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Stages are lazy and so run inside each other. Each is charged only the time that is its own."""
 
     def decorate(step: Callable[P, T]) -> Callable[P, T]:

@@ -4,25 +4,19 @@ Whoever schedules it runs it through `attempt`. If that raises `Deferred`, it is
 start once the wait is over, so `wait` must come before anything that cannot be done twice.
 """
 
-from __future__ import annotations
-
 import copy
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from typing import ParamSpec, TypeAlias, TypeVar
 
 from facewire.errors import FacewireError
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
-Outcome: TypeAlias = Future[FacewireError | None]
+type Outcome = Future[FacewireError | None]
 """Of work that many may wait for. Its result is the error, if it failed."""
 
-Blocking: TypeAlias = Callable[[], AbstractContextManager[None]]
+type Blocking = Callable[[], AbstractContextManager[None]]
 """For a wait that cannot be deferred. Inside it, a thread gives up its place among the workers."""
 
 now = time.perf_counter
@@ -49,7 +43,7 @@ class _Attempt(threading.local):
 _attempt = _Attempt()
 
 
-def attempt(arrived: float, call: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+def attempt[**P, T](arrived: float, call: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Run `call` for a request that had arrived by the time `arrived`, which is from `now`."""
     _attempt.arrived = arrived
     try:

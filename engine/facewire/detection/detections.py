@@ -1,7 +1,5 @@
 """Detected faces as the rest of the engine sees them: in the picture's pixels, the most prominent first."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ A search covers an image pyramid in tiles. A detector places landmarks well only
 size, so any other proposal is refined: detected again in a window of its own, upright and at that size.
 """
 
-from __future__ import annotations
-
 import cmath
 import itertools
 import math

@@ -1,7 +1,5 @@
 """Decodes the detector's grids into faces (YuNet: Wu, Peng and Yu 2023). Points are complex numbers."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Sequence

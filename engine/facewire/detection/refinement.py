@@ -1,7 +1,5 @@
 """Refinement: detecting a proposed face again in a window of its own, upright and at a good size."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """How far to turn a refinement window, so that the detector sees a rolled head upright. In radians."""
 
-from __future__ import annotations
-
 import math
 
 from facewire.detection import postprocessing

@@ -1,7 +1,5 @@
 """How a picture is cut up for the detector: the scales, and the tiles at each."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby

@@ -4,8 +4,6 @@ Each face is searched for among the other people, and compared with its own pers
 found for a face does not depend on the page that it is in, so an audit keeps nothing between pages.
 """
 
-from __future__ import annotations
-
 import math
 import re
 import statistics

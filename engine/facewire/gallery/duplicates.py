@@ -5,8 +5,6 @@ located in the photo, and that region is cut and encoded again. Only the same pi
 two photos stay two faces however alike they are.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator

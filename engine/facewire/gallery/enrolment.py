@@ -1,7 +1,5 @@
 """Which face of a picture may be enrolled, what is kept of it, and the way back from that."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The cases in which an engine may not fall back to the built-in models."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import cache

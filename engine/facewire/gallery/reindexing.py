@@ -1,7 +1,5 @@
 """Re-embedding: vectors for faces that were enrolled with other models, made from their stored crops."""
 
-from __future__ import annotations
-
 import logging
 import random
 import time
@@ -10,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeAlias
 
 from facewire.errors import FacewireError, Reason, public
 from facewire.gallery import enrolment
@@ -28,10 +25,10 @@ _FACES_PER_COMMIT = 128
 _MAX_FAILURES = 10  # With more, the fault is hardly in the faces.
 _LOG_SECONDS = 10
 
-Embedded: TypeAlias = tuple[str, Floats | FacewireError | None]
+type Embedded = tuple[str, Floats | FacewireError | None]
 """A face's id and its vector. None if it needs none any more."""
 
-Progress: TypeAlias = Callable[[Iterable[Embedded], int, str], Iterable[Embedded]]
+type Progress = Callable[[Iterable[Embedded], int, str], Iterable[Embedded]]
 """Passes the items on, and shows how far they are, given their number and a description."""
 
 

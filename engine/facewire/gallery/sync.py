@@ -1,7 +1,5 @@
 """Keeps each collection's index in step with the store, through the store's change log."""
 
-from __future__ import annotations
-
 import json
 import logging
 import threading
@@ -102,7 +100,7 @@ class Gallery:
         if isinstance(loaded.index, FittedIndex):
             return loaded.index.search(vectors, widths, count)
         rank = partial(ranking, loaded.encoder, loaded.index)
-        rankings = map(rank, vectors, widths.tolist(), loaded.index.nearest(vectors, count))
+        rankings = map(rank, vectors, widths.tolist(), loaded.index.nearest(vectors, count), strict=False)
         return [*rankings] or [Ranking()] * len(vectors)
 
     def comparable(self, collection: str) -> tuple[Encoder, Index]:

@@ -4,8 +4,6 @@ Coordinates are continuous: a picture's first pixel covers 0 to 1. Points are co
 so that turning and scaling is one multiplication.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import cast
 

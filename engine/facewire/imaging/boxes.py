@@ -1,7 +1,5 @@
 """The boxes of the ISO base media file format (ISO/IEC 14496-12), of which HEIF and MP4 files are made."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 

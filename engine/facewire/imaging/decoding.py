@@ -1,7 +1,5 @@
 """From a payload to a `Picture`, by the reader of its format."""
 
-from __future__ import annotations
-
 from typing import cast
 
 import cv2

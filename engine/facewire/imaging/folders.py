@@ -1,7 +1,5 @@
 """Finds the pictures in users' folders."""
 
-from __future__ import annotations
-
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator

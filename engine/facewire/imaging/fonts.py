@@ -1,7 +1,5 @@
 """Finds an installed font for a text, or else spells the text in Latin letters."""
 
-from __future__ import annotations
-
 import os
 import unicodedata
 from contextlib import suppress
@@ -12,7 +10,7 @@ import platformdirs
 from anyascii import anyascii
 from PIL import ImageFont, features
 
-Run = tuple[str, Path | None]
+type Run = tuple[str, Path | None]
 """A piece of text and the file of its font. None is Pillow's own, which has little beyond ASCII."""
 
 _PREFERRED = ("DejaVuSans", "Arial Unicode", "arial")

@@ -1,7 +1,5 @@
 """Tells a file's format from its first bytes, and names the formats that cannot be read."""
 
-from __future__ import annotations
-
 import re
 
 from facewire.errors import FacewireError, Reason

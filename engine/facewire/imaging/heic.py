@@ -3,8 +3,6 @@
 PyAV offers a HEIF file's tiles as separate streams, without their layout, so `heif_items` reads that.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import cast

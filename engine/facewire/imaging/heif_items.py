@@ -1,7 +1,5 @@
 """The table of contents of a HEIF file (ISO/IEC 23008-12): its items, their properties and their data."""
 
-from __future__ import annotations
-
 import io
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """From whatever a caller hands over to the two forms in which a picture travels."""
 
-from __future__ import annotations
-
 import operator
 import os
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """How a JPEG is read: by OpenCV, lazily, and at a reduced size where that is enough."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 from itertools import islice

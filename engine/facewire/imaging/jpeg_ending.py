@@ -1,7 +1,5 @@
 """Where a JPEG's picture ends, if a trailer follows it: a phone's own data, or a motion photo's video."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import re

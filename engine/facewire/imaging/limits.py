@@ -1,7 +1,5 @@
 """How large a picture may be, and how many large ones are decoded at once."""
 
-from __future__ import annotations
-
 import threading
 from contextlib import AbstractContextManager, nullcontext
 

@@ -1,7 +1,5 @@
 """The eight ways in which a picture may be stored, by their EXIF numbers."""
 
-from __future__ import annotations
-
 from typing import cast
 
 import cv2

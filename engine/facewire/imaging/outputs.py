@@ -1,7 +1,5 @@
 """Saves pictures with a mark, by which a later run knows that it may replace them."""
 
-from __future__ import annotations
-
 import io
 from pathlib import Path
 

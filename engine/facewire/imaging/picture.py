@@ -1,7 +1,5 @@
 """`Picture`: a decoded image, whose pixels are made at the size that is asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import cast
 

@@ -1,7 +1,5 @@
 """A Pillow image as a viewer shows it: EXIF orientation, bit depth and transparency."""
 
-from __future__ import annotations
-
 import numpy as np
 import PIL.Image
 from PIL.ExifTags import Base as Tag

@@ -1,7 +1,5 @@
 """How every format but JPEG and HEIC is read: whole, by Pillow."""
 
-from __future__ import annotations
-
 import io
 import math
 

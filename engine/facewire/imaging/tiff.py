@@ -1,7 +1,5 @@
 """Which of a TIFF's pictures is the photo, and whether the file is a camera's raw one in a TIFF's form."""
 
-from __future__ import annotations
-
 import io
 import struct
 from collections.abc import Iterator
@@ -94,7 +92,7 @@ def _directories(data: bytes, order: str, word: str) -> Iterator[_Directory]:
         seen.add(offset)
         try:
             directory = _Directory(data, offset, order, word)
-        except (struct.error, OverflowError):
+        except struct.error, OverflowError:
             continue
         yield directory
         waiting += [directory.next, *reversed(directory.values.get(Tag.SubIFDs, ()))]

@@ -1,7 +1,5 @@
 """The record of which models are used when none are named."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -4,8 +4,6 @@ Only the hub client's HTTP session is used. Its downloader keeps caches in the u
 firewall it tries again for minutes.
 """
 
-from __future__ import annotations
-
 import logging
 import threading
 from collections.abc import Callable
@@ -14,14 +12,12 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from facewire.common import files, proxies
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -87,7 +83,7 @@ def _fetch(session: Any, url: str, model: Pinned, path: Path) -> None:
             raise WrongDigestError(path, "its SHA-256 is not the pinned one")
 
 
-def _within(seconds: float, call: Callable[[], T]) -> T:
+def _within[T](seconds: float, call: Callable[[], T]) -> T:
     """A socket's timeout leaves out the name look-up, and starts anew for each of the host's addresses."""
     outcome: Future[T] = Future()
 

@@ -3,8 +3,6 @@
 A manifest is a TOML file beside the model, with the same stem. docs/reference/model-manifest.md describes it.
 """
 
-from __future__ import annotations
-
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, Self

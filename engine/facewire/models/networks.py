@@ -1,7 +1,5 @@
 """A detector's or an embedder's file with its manifest, as a network that a runtime can load."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass, field
 from functools import partial

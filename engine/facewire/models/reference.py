@@ -4,8 +4,6 @@ cohort faces, which thresholds are normalised with.
 Each is the average of several aligned faces, so none shows a real person. `data/README.md` has their source.
 """
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 

@@ -4,8 +4,6 @@ Both then take uint8 pictures shaped (batch, height, width, 3). The embedder tak
 picture. The detector takes BGR and gives the grids of `runtime.detector_output`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

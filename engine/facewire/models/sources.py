@@ -1,7 +1,5 @@
 """Where the detector's and the embedder's files come from: the hub, a folder, or the package."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Callable
@@ -58,10 +56,10 @@ class Models:
     """What to give `--models` for these, from any folder. None if they need no such option."""
 
 
-Files = dict[str, Path]
+type Files = dict[str, Path]
 """The files of the detector and the embedder, under `OWN_DETECTOR` and `OWN_EMBEDDER`."""
 
-Objection = Callable[[Models], str | None]
+type Objection = Callable[[Models], str | None]
 """Names the case, such as "for a gallery in PostgreSQL", if the caller may not fall back to these models."""
 
 

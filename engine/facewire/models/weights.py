@@ -1,7 +1,5 @@
 """A folder written by `facewire train`, whose files take the place of the networks of those names."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from dataclasses import replace

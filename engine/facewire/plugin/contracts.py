@@ -1,7 +1,5 @@
 """The objects that a plugin registers, and the faces that the engine hands to them."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

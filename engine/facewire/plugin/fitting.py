@@ -1,14 +1,12 @@
 """The contract for a recognizer that learns from each collection's own faces."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable
 
 from facewire.plugin.contracts import Recognizer
 from facewire.types import Array, Floats
 
-Scorer = Callable[[Floats], Array]
+type Scorer = Callable[[Floats], Array]
 """Takes n probes' vectors and gives finite scores shaped (n, people). Higher is more alike.
 
 A row's scores must not depend on the other rows. The engine extends the tail of strangers' scores to find a

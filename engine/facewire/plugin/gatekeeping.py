@@ -1,7 +1,5 @@
 """The contract for an analyzer that may refuse a face."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,10 +1,8 @@
 """Calls analyzers, recognizers and restorers on a frame's faces, and validates what they return."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -16,8 +14,6 @@ from facewire.plugin_host.origins import ContractError, invoke, origin
 from facewire.plugin_host.runners import in_engine
 from facewire.runtime import Outage
 from facewire.types import Array, Attribute, Floats, Pixels
-
-T = TypeVar("T")
 
 _ROUNDING = 1e-5  # A float32 softmax can pass 1 by a little.
 
@@ -153,7 +149,7 @@ class _FacesView:
             raise FacewireError(error.reason, message, **error.metadata) from error
 
 
-def _on_faces(part: Part, faces: Faces, code: Callable[[Faces], T], restoring: bool = False) -> T:
+def _on_faces[T](part: Part, faces: Faces, code: Callable[[Faces], T], restoring: bool = False) -> T:
     """What fails in `code` is the part's fault, unless the runtime failed, even if the part caught that."""
     view = _FacesView(faces, part, restoring)
 

@@ -1,12 +1,9 @@
 """Which plugin a part came from, and `invoke`, the one way into its code."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 from facewire.errors import FacewireError, Reason
 from facewire.plugin.contracts import Part
@@ -15,7 +12,6 @@ from facewire.runtime import Outage
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _KEY = "_facewire_origin"
 
@@ -44,7 +40,7 @@ def origin(part: Part) -> Origin:
     return vars(part).get(_KEY) or Origin(part.name)
 
 
-def invoke(part: Part, code: Callable[[], T], allowance: Allowance = Allowance.CALL) -> T:
+def invoke[T](part: Part, code: Callable[[], T], allowance: Allowance = Allowance.CALL) -> T:
     """Run a part's code, and the checks of its answer, within its time and under its plugin's name."""
     guard = origin(part).guard
     with blame(part):
@@ -62,7 +58,7 @@ def blame(part: Part) -> Iterator[None]:
     """Report an exception from a plugin's code, or a check of its answer, as that plugin's failure."""
     try:
         yield
-    except (KeyboardInterrupt, Outage):
+    except KeyboardInterrupt, Outage:
         raise
     except BaseException as error:
         plugin = origin(part).plugin

@@ -1,7 +1,5 @@
 """Calls one plugin's hooks, and checks what it registers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path

@@ -1,13 +1,11 @@
 """Finds the plugins and holds what they register. One that fails is reported, and the rest go on."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, TypeVar
+from typing import Any
 
 from facewire.common import checks
 from facewire.common.environment import Environment
@@ -21,8 +19,6 @@ from facewire.plugin_host.watchdog import Allowance, Guard, Overrun, Watchdog
 from facewire.types import PluginInfo
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 
 class Registry:
@@ -131,7 +127,7 @@ def _guarded(network: Network, guard: Guard | None) -> Network:
     return replace(network, prepare=prepare, samples=samples)
 
 
-def pick(registered: Mapping[str, T], name: str, kind: str) -> T:
+def pick[T](registered: Mapping[str, T], name: str, kind: str) -> T:
     if name not in registered:
         installed = ", ".join(registered) or "none"
         raise FacewireError(Reason.NOT_FOUND, f"There is no {kind} named {name!r}. Installed: {installed}.")

@@ -4,8 +4,6 @@ Python cannot kill a thread. It can raise an exception in one, which ends a loop
 if that ever returns.
 """
 
-from __future__ import annotations
-
 import contextvars
 import ctypes
 import queue
@@ -17,9 +15,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 _PLACES = 6  # Of a stack, in the log.
 
@@ -32,7 +28,7 @@ _current = _Current()
 _idle: deque[_Runner] = deque()
 
 
-class Call(Generic[T]):
+class Call[T]:
     """`function`, which starts at once. Its caller ends with either `result` or `abandon`."""
 
     def __init__(self, function: Callable[[], T]) -> None:

@@ -1,7 +1,5 @@
 """What the operator chose: which plugins load, and with which settings."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +10,7 @@ from facewire.common import checks, files
 from facewire.common.environment import Environment
 from facewire.plugin_host.origins import ContractError
 
-PluginSettings = Mapping[str, Mapping[str, object]]
+type PluginSettings = Mapping[str, Mapping[str, object]]
 """By the plugin's name, and then by the setting's."""
 
 _ALWAYS = ("plain", settings.DEFAULT_RECOGNIZER)

@@ -1,7 +1,5 @@
 """Time limits on outside plugins: a call that overruns fails, and a plugin that repeats is set aside."""
 
-from __future__ import annotations
-
 import logging
 import threading
 import time
@@ -9,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from enum import IntEnum
-from typing import Any, TypeVar
+from typing import Any
 
 from facewire import settings
 from facewire.common import waiting
@@ -18,7 +16,6 @@ from facewire.plugin_host.runners import Call
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 # These three are multiples of the timeout.
 _SLOW = 0.05  # From then on, a call leaves its worker to others.
@@ -91,7 +88,7 @@ class Guard:
         if room := self._room:
             waiting.wait(room, long=False)
 
-    def run(self, function: Callable[[], T], part: str, allowance: Allowance = Allowance.CALL) -> T:
+    def run[T](self, function: Callable[[], T], part: str, allowance: Allowance = Allowance.CALL) -> T:
         on_trial = self._retry_at is not None and self._admit(part)
         call = Call(function)
         try:

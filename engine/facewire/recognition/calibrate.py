@@ -1,7 +1,5 @@
 """Measures a recognizer's calibration on pictures of known people."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,7 +16,7 @@ from facewire.types import Face, FrameResult, Image, Pixels
 
 _MOST_SHRUNK = 3000
 
-Progress = Callable[[Iterable[FrameResult], int, str], Iterable[FrameResult]]
+type Progress = Callable[[Iterable[FrameResult], int, str], Iterable[FrameResult]]
 
 
 def calibrate(

@@ -1,7 +1,5 @@
 """The score that different people reach at each false-match rate, measured on real faces."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Where a recognizer's calibration table is found, and how to make one."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from pathlib import Path

@@ -4,8 +4,6 @@ The mean score between two groups is the product of their mean vectors, so no ta
 Each group tries only a few candidates a round, so the order of merges is close to the exact one, not equal.
 """
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -16,7 +14,7 @@ from facewire.recognition.calibration import Calibration
 from facewire.settings import VERIFY_RATE
 from facewire.types import Array, Floats
 
-Progress = Callable[[Iterable[int], int, str], Iterable[int]]
+type Progress = Callable[[Iterable[int], int, str], Iterable[int]]
 
 NONE = -1
 """The group of a face that is in none."""
@@ -63,7 +61,7 @@ def cluster(
     return _by_size(np.array([groups.leader(face) for face in range(len(vectors))]))
 
 
-_Link = tuple[float, int, int]
+type _Link = tuple[float, int, int]
 """By how much two groups' score falls short of what it needs, which is negative, and the two."""
 
 

@@ -1,7 +1,5 @@
 """The cohort: shipped faces of many kinds of people, as a recognizer encodes them."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable
 

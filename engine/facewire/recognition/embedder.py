@@ -1,7 +1,5 @@
 """From aligned crops to embeddings."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 

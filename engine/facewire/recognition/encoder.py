@@ -1,7 +1,5 @@
 """A recognizer as the engine uses it: its vectors, their fingerprint and their calibration."""
 
-from __future__ import annotations
-
 import threading
 from functools import cached_property, partial
 

@@ -1,9 +1,7 @@
 """A frame's faces as plugins see them: crops and embeddings, each made when first asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -17,8 +15,6 @@ from facewire.types import Array, Box, Floats, Pixels
 
 if TYPE_CHECKING:
     from facewire.recognition.embedder import Embedder
-
-A = TypeVar("A", bound=Array)
 
 
 class FrameFaces:
@@ -104,6 +100,6 @@ class FrameFaces:
         return self._embedder.runtime.run(self._embedder.weights.network(network), batch)
 
 
-def read_only(array: A) -> A:
+def read_only[A: Array](array: A) -> A:
     array.flags.writeable = False
     return array

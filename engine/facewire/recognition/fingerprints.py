@@ -1,7 +1,5 @@
 """Digests of all that decides a recognizer's vectors."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 

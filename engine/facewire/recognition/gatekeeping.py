@@ -1,10 +1,8 @@
 """What a request's gatekeepers make of each face: of one picture, or of a track's frames together."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from facewire.errors import FacewireError
 from facewire.plugin import Analyzer, Faces, Gatekeeper, Refusal
@@ -12,10 +10,10 @@ from facewire.plugin_host import calls
 from facewire.plugin_host.origins import origin
 from facewire.types import Attribute
 
-Evidence: TypeAlias = Mapping[str, Mapping[str, Attribute]]
+type Evidence = Mapping[str, Mapping[str, Attribute]]
 """What each gatekeeper, by name, said of one face in one frame."""
 
-Standing: TypeAlias = Literal["passed", "undecided", "refused"]
+type Standing = Literal["passed", "undecided", "refused"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,5 @@
 """The step from detected faces to answers, which photos, video and `verify` share."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

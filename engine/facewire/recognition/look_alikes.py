@@ -4,8 +4,6 @@ A calibration is measured on mixed adults. Children, one ethnic group, or people
 higher with each other. The gallery shows by how much; where there is none, a shipped cohort does.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

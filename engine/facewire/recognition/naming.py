@@ -1,7 +1,5 @@
 """From a search's scores and thresholds to names: ties, names that a track holds, and one name a picture."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -36,7 +34,7 @@ def decide(
     ranking: Ranking, rate: float, attempts: int | None, held: Match | None
 ) -> tuple[Match | None, float]:
     """Who the probe is, and the score that was needed. `held` is who its track has been so far."""
-    matches = [*map(Match, ranking.candidates, ranking.revisions)]
+    matches = [*map(Match, ranking.candidates, ranking.revisions, strict=True)]
     if not matches:
         return None, math.inf
     best = matches[0].candidate.score

@@ -1,7 +1,5 @@
 """What one frame shows of one face, and how a track's observations are fused into one."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass

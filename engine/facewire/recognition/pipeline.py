@@ -1,7 +1,5 @@
 """The loaded models and plugins, and the first steps of a photo: decode and detect."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Sequence
 

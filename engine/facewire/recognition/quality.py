@@ -4,8 +4,6 @@ Two small networks read each crop. `legibility` scales the default recognizer's 
 their fingerprint. `quality-issues` gives the reasons, and is part of none.
 """
 
-from __future__ import annotations
-
 import bisect
 import itertools
 import math
@@ -71,7 +69,9 @@ def _by_size_and_pose(face: Detection, yaw: float) -> float:
 def assess(faces: FrameFaces) -> list[Quality]:
     crops = faces.crops()
     outputs = (faces.run(network, crops)[0].tolist() for network in (LEGIBILITY, QUALITY_ISSUES))
-    return [*map(_quality, faces.found, faces.native_size.tolist(), faces.yaw.tolist(), *outputs)]
+    return [
+        *map(_quality, faces.found, faces.native_size.tolist(), faces.yaw.tolist(), *outputs, strict=True)
+    ]
 
 
 def _quality(

@@ -1,7 +1,5 @@
 """Which face a photo is of, for `verify` and `enroll`, and which others contest that."""
 
-from __future__ import annotations
-
 from facewire.detection.detections import Detection
 from facewire.errors import FacewireError, Reason
 from facewire.recognition.faces import FrameFaces

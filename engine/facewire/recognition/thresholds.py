@@ -1,7 +1,5 @@
 """How a threshold is chosen from a false-match rate, whoever is being compared."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

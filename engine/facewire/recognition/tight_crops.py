@@ -4,8 +4,6 @@ The bars lower all of the face's scores. Its mirror image with grey bars errs in
 both embeddings wins back most of the lost matches, and strangers score no higher than on a whole photo.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from facewire.imaging import alignment

@@ -1,7 +1,5 @@
 """1:1 verification: whether two pictures show one person."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Each reason's canonical status code, by its name in `google.rpc.Code`. Logs and metrics show it too."""
 
-from __future__ import annotations
-
 from facewire.errors import Reason
 
 CODES = {

@@ -1,7 +1,5 @@
 """Every conversion between facewire's types and protobuf: `to_*` makes a message, `from_*` reads one."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -243,7 +241,7 @@ def to_time(moment: datetime | None) -> Timestamp | None:
 def from_time(message: Message, name: str) -> datetime | None:
     try:
         return getattr(message, name).ToDatetime(UTC) if message.HasField(name) else None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise checks.invalid(f"{name} is not a valid time.") from None
 
 

@@ -3,8 +3,6 @@
 gRPC alone would buffer thousands of small frames, or of results that the caller is slow to read.
 """
 
-from __future__ import annotations
-
 import queue
 import threading
 from collections.abc import Iterator
@@ -15,7 +13,7 @@ from facewire.types import FrameResult, Payload
 
 _WINDOW, _LIVE_WINDOW = 64, 6
 
-_Frame = tuple[Payload, float | None]
+type _Frame = tuple[Payload, float | None]
 
 
 class SendWindow:

@@ -1,7 +1,5 @@
 """A client's visits and events, over gRPC."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime

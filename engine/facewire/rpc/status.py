@@ -1,7 +1,5 @@
 """Errors on the wire: a gRPC status code, with the reason in a `google.rpc.ErrorInfo`."""
 
-from __future__ import annotations
-
 import grpc
 from google.rpc import error_details_pb2, status_pb2
 from grpc import StatusCode

@@ -1,7 +1,5 @@
 """Arrays that take a while to derive, kept between starts. A cache that fails costs only time."""
 
-from __future__ import annotations
-
 import io
 import logging
 import zipfile

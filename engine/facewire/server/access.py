@@ -1,7 +1,5 @@
 """Where the server listens, and who may call what."""
 
-from __future__ import annotations
-
 import hmac
 import ipaddress
 import re

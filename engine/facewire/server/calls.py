@@ -1,7 +1,5 @@
 """What a transport does around each call: admit it, run it on a worker, and record how it ended."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -9,7 +7,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from typing import ParamSpec, TypeVar
 
 from facewire.common import waiting
 from facewire.engine import Engine
@@ -19,10 +16,6 @@ from facewire.server import metrics
 from facewire.server.limits import Load, set_aside
 from facewire.server.logs import CallLog
 from facewire.server.operations import Operation
-
-P = ParamSpec("P")
-R = TypeVar("R")
-T = TypeVar("T")
 
 _writes = ContextVar("writes", default=False)
 
@@ -46,7 +39,7 @@ class Calls:
         self._load = load
         self._log = CallLog()
 
-    async def unary(
+    async def unary[R, T](
         self,
         operation: Operation,
         receive: Callable[[], Awaitable[object]],
@@ -76,7 +69,7 @@ class Calls:
             self._log.ended(operation.name, outcome.code, outcome.reason, time.monotonic() - start, peer)
 
 
-async def on_worker(engine: Engine, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def on_worker[**P, T](engine: Engine, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """A call waits for its collection or its plugin here, where it holds no thread and can be cancelled."""
     attempt = partial(waiting.attempt, waiting.now(), partial(call, *args, **kwargs))
     lane = engine.workers.changes if _writes.get() else engine.workers

@@ -1,7 +1,5 @@
 """The cameras that the operator has named, watched in the server's own process."""
 
-from __future__ import annotations
-
 import logging
 import os
 import threading

@@ -1,7 +1,5 @@
 """One subscriber's events, from the engine to a transport. It holds no thread while it waits."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 

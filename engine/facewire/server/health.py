@@ -1,7 +1,5 @@
 """Readiness says whether to send the server calls; liveness, whether a restart would help."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import threading

@@ -1,7 +1,5 @@
 """The server's start and graceful stop, with any number of transports in one event loop."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import os

@@ -1,7 +1,5 @@
 """Admission control. What is beyond the limits is refused at once, and is not queued."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator

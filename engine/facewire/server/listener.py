@@ -1,7 +1,5 @@
 """One port of HTTP, served by uvicorn. The API and the metrics each have one."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import socket

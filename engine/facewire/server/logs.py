@@ -1,7 +1,5 @@
 """The server's log: one record a line on standard error, with nothing in it about any person."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import logging

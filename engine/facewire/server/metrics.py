@@ -1,7 +1,5 @@
 """Prometheus metrics. Every label takes its values from a fixed set, and never from a caller."""
 
-from __future__ import annotations
-
 from typing import get_args
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics

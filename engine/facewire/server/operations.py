@@ -1,7 +1,5 @@
 """The API's operations: the key that each needs, and whether it changes the gallery."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import IntEnum
 

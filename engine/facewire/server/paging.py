@@ -1,13 +1,10 @@
 """Listings by the page. A token holds the last entry's sort key, so changes repeat and skip nothing."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
-from typing import Generic, TypeVar
 
 from facewire import settings
 from facewire.common import checks
@@ -15,11 +12,9 @@ from facewire.engine import Engine
 from facewire.types import Collection, EnrolledFace, Finding, Person, Visit, VisitFilter
 from facewire.visits import history
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
-class Page(Generic[T]):
+class Page[T]:
     """`next_token` is empty on the last page."""
 
     entries: list[T]
@@ -48,7 +43,9 @@ def visits(engine: Engine, collection: str, wanted: VisitFilter, size: int, toke
     return page(partial(engine.visits_after, collection, wanted), history.token, size, token)
 
 
-def page(listing: Callable[[str, int], list[T]], key: Callable[[T], str], size: int, token: str) -> Page[T]:
+def page[T](
+    listing: Callable[[str, int], list[T]], key: Callable[[T], str], size: int, token: str
+) -> Page[T]:
     size = _size(size)
     entries = listing(_after(token), size + 1)
     return Page(entries[:size], _token(key(entries[size - 1]) if len(entries) > size else ""))

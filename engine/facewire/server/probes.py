@@ -1,7 +1,5 @@
 """Metrics and probes over plain HTTP, which is all that Kubernetes can probe once gRPC is behind TLS."""
 
-from __future__ import annotations
-
 import asyncio
 import threading
 from collections.abc import Callable, Iterator, Mapping

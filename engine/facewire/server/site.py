@@ -1,7 +1,5 @@
 """What a server does with no caller: it watches its cameras, and sends their collection's events on."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager

@@ -1,7 +1,5 @@
 """One open stream: frames from a transport into a `Session`, and its results back."""
 
-from __future__ import annotations
-
 import asyncio
 import math
 import time
@@ -9,7 +7,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import closing
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from facewire.errors import FacewireError, Reason, public
 from facewire.server import metrics
@@ -17,9 +15,7 @@ from facewire.settings import CONFIG_SECONDS
 from facewire.streaming.session import Session
 from facewire.types import FrameResult, Payload
 
-T = TypeVar("T")
-
-Receive: TypeAlias = Callable[[], Awaitable[tuple[Payload, float | None] | None]]
+type Receive = Callable[[], Awaitable[tuple[Payload, float | None] | None]]
 """Gives the next frame and its timestamp, or None after the last."""
 
 
@@ -52,7 +48,7 @@ class Stream:
         if not self.dismissed:
             self._dismissal.set_result(error)
 
-    async def first_message(self, message: Awaitable[T]) -> T:
+    async def first_message[T](self, message: Awaitable[T]) -> T:
         """A caller that sends no config gives up its place. Later silence is fine: a camera may be idle."""
         task, self._silent_from = asyncio.ensure_future(message), 0
         either: list[asyncio.Future[Any]] = [task, self._dismissal]
@@ -131,5 +127,5 @@ class _ByteBudget:
             await self._released.wait()
 
 
-async def _wait(future: Future[T]) -> T:
+async def _wait[T](future: Future[T]) -> T:
     return future.result() if future.done() else await asyncio.wrap_future(future)

@@ -1,7 +1,5 @@
 """The server's TLS certificate, which can be renewed while it runs."""
 
-from __future__ import annotations
-
 import logging
 import ssl
 from pathlib import Path

@@ -1,15 +1,10 @@
 """Calls whose request has not yet been read. They have limits of their own, so silent ones hold up nobody."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
-from typing import TypeVar
 
 from facewire.errors import FacewireError, Reason
-
-T = TypeVar("T")
 
 _SLOTS = 3  # Besides the one for newcomers.
 _SLOT_SECONDS = 0.5
@@ -31,7 +26,7 @@ class Unread:
     def __len__(self) -> int:
         return len(self._calls)
 
-    async def read(self, receive: Callable[[], Awaitable[T]], size: int | None) -> T:
+    async def read[T](self, receive: Callable[[], Awaitable[T]], size: int | None) -> T:
         """`size` is what the caller says that it will send."""
         try:
             async with asyncio.timeout(self._seconds) as deadline:

@@ -1,18 +1,16 @@
 """What can be seen of one of the server's cameras: its state, and on request its next frame."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from facewire.types import Face
 
 if TYPE_CHECKING:
     from facewire.cameras.frames import TimedFrame
 
-Shot: TypeAlias = "tuple[TimedFrame, Sequence[Face]]"
+type Shot = tuple[TimedFrame, Sequence[Face]]
 
 
 class Viewfinder:

@@ -4,8 +4,6 @@ The first two are read in the order in which they were written, which is several
 person. Each batch is its own snapshot, but whoever changes after the first batch is in the log.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from facewire.store.database import Row, Transaction

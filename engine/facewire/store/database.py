@@ -1,15 +1,13 @@
 """What the queries need from a database. They are written in the SQL that SQLite and PostgreSQL share."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeAlias
+from typing import Any
 
 from facewire.common.waiting import Blocking
 
-Row: TypeAlias = tuple[Any, ...]
+type Row = tuple[Any, ...]
 
 
 class Transaction(ABC):

@@ -1,7 +1,5 @@
 """The export's format: one JSON object a line, between a header and the SHA-256 of all before it."""
 
-from __future__ import annotations
-
 import base64
 import gzip
 import hashlib
@@ -89,7 +87,7 @@ def read(file: IO[bytes]) -> Iterator[Record]:
     return _records(lines, header)
 
 
-def _lines(file: IO[bytes]) -> Generator[tuple[int, bytes], None, None]:
+def _lines(file: IO[bytes]) -> Generator[tuple[int, bytes]]:
     """Each line that is not blank, as it was written, with its number; then an empty one. Closes `file`.
 
     The file may have been compressed since, or saved again with other line ends or in another encoding.
@@ -106,7 +104,7 @@ def _lines(file: IO[bytes]) -> Generator[tuple[int, bytes], None, None]:
                     number += 1
     except EOFError:
         raise _cut_short(number) from None
-    except (gzip.BadGzipFile, zlib.error):
+    except gzip.BadGzipFile, zlib.error:
         raise checks.invalid("The file's gzip compression is damaged.") from None
     yield number, b""
 
@@ -125,7 +123,7 @@ def _records(lines: Iterator[tuple[int, bytes]], header: bytes) -> Iterator[Reco
             _require(record is not None or not next(lines)[1], "There is more after the checksum.")
         except FacewireError as error:
             raise checks.invalid(f"The file is damaged at line {number}. {error}") from None
-        except (ValueError, TypeError, ArithmeticError, RecursionError, OSError):  # These may quote the line.
+        except ValueError, TypeError, ArithmeticError, RecursionError, OSError:  # These may quote the line.
             raise checks.invalid(f"The file is damaged at line {number}.") from None
         if record is None:
             return
@@ -144,7 +142,7 @@ def _line(fields: dict[str, Any]) -> bytes:
 def _version(header: bytes) -> int | None:
     try:
         fields = json.loads(header)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     match fields:
         case {"format": str(format), "version": int(version)} if format == _FORMAT and version > 0:

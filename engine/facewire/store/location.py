@@ -1,7 +1,5 @@
 """Which database a `--store` names."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A PostgreSQL database that several processes share."""
 
-from __future__ import annotations
-
 import logging
 import threading
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Connections to PostgreSQL that answer or fail promptly, and come back when the server does."""
 
-from __future__ import annotations
-
 import logging
 import os
 import threading
@@ -9,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
@@ -21,7 +19,6 @@ from facewire.store.database import Row
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 MAX_CONNECTIONS = 10
 
@@ -77,7 +74,7 @@ class Connections:
     def __init__(self, url: str, check: Callable[[Connection], None]) -> None:
         try:
             given = conninfo_to_dict(url)
-        except (psycopg.Error, ValueError):  # Its message would quote the URL.
+        except psycopg.Error, ValueError:  # Its message would quote the URL.
             message = "The store's URL is malformed. In a password, percent-encode all punctuation."
             raise checks.invalid(message) from None
         defaults = {name: value for name, value, variable in _DEFAULTS if variable not in os.environ}
@@ -89,7 +86,7 @@ class Connections:
         self._closed = False
 
     @contextmanager
-    def borrowed(self, begin: Callable[[Connection], T]) -> Iterator[tuple[Connection, T]]:
+    def borrowed[T](self, begin: Callable[[Connection], T]) -> Iterator[tuple[Connection, T]]:
         """A connection, and what `begin` got from it. `begin` runs again if the first one is dead."""
         with _translated_errors():
             try:
@@ -112,7 +109,9 @@ class Connections:
         if pool:
             pool.close()
 
-    def _borrow(self, begin: Callable[[Connection], T]) -> tuple[ConnectionPool[Connection], Connection, T]:
+    def _borrow[T](
+        self, begin: Callable[[Connection], T]
+    ) -> tuple[ConnectionPool[Connection], Connection, T]:
         pool = self._pool or self._open()
         try:
             connection = pool.getconn()

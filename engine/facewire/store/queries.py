@@ -4,8 +4,6 @@ A writer first locks its collection's row. So a collection's changes happen one 
 order of their revisions.
 """
 
-from __future__ import annotations
-
 import json
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence

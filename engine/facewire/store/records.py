@@ -1,10 +1,7 @@
 """The records that pass in and out of the store."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeAlias
 
 import numpy as np
 
@@ -61,10 +58,10 @@ class Cursor:
         )
 
 
-PersonRow: TypeAlias = tuple[int, str, str]
+type PersonRow = tuple[int, str, str]
 """A key, a name, and labels as JSON."""
 
-FaceRow: TypeAlias = tuple[int, str, float, bytes | None]
+type FaceRow = tuple[int, str, float, bytes | None]
 """The person's key; then the face's id, its width, and its vector if it has one."""
 
 
@@ -124,7 +121,7 @@ class VisitVector:
     vector: Floats
 
 
-Record: TypeAlias = CollectionRecord | PersonRecord | FaceRecord | VisitRecord
+type Record = CollectionRecord | PersonRecord | FaceRecord | VisitRecord
 """A gallery is a sequence of these: each collection, its people each before their faces, and its visits."""
 
 

@@ -1,7 +1,5 @@
 """The steps that single changes and whole imports share, each inside the caller's transaction."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import secrets

@@ -3,8 +3,6 @@
 Each database has its own words for the types, which are written with a `$`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from string import Template
 

@@ -1,7 +1,5 @@
 """One SQLite file: private, durable, shared between threads and processes, and able to erase."""
 
-from __future__ import annotations
-
 import errno
 import sqlite3
 import threading
@@ -210,7 +208,7 @@ def _pending(db: sqlite3.Connection) -> list[str]:
 
 
 def _connect(location: str | Path) -> sqlite3.Connection:
-    db = sqlite3.connect(location, _TIMEOUT, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(location, timeout=_TIMEOUT, isolation_level=None, check_same_thread=False)
     for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY"):
         db.execute(f"PRAGMA {pragma}")
     return db

@@ -1,7 +1,5 @@
 """Exports or imports a whole gallery, in one transaction and with little of it in memory."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Container, Generator, Iterable
 from datetime import datetime
@@ -23,9 +21,7 @@ _EVERYTHING = f"""
     WHERE people.collection = ? ORDER BY name, digest"""
 
 
-def dump(
-    database: Database, only: Container[str] | None, visits: bool = False
-) -> Generator[Record, None, None]:
+def dump(database: Database, only: Container[str] | None, visits: bool = False) -> Generator[Record]:
     """The gallery, or `only` some of its collections, from one snapshot. `visits` adds the recorded ones."""
     with database.reading(long_running=True) as db:
         for key, name, recognizer in db.rows("SELECT key, name, recognizer FROM collections ORDER BY name"):

@@ -1,7 +1,5 @@
 """Keeps an SQLite file off network file systems. Its write-ahead log needs shared memory."""
 
-from __future__ import annotations
-
 import os
 import sys
 from pathlib import Path

@@ -1,7 +1,5 @@
 """One stream: its order, its backpressure and its dropped frames."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future

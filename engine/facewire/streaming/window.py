@@ -1,14 +1,9 @@
 """Backpressure: the window of frames that a session, a client and a camera's buffer each keep."""
 
-from __future__ import annotations
-
 from collections import deque
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-class FrameWindow(Generic[T]):
+class FrameWindow[T]:
     """Frames are `waiting` until there is room for them `in_flight`, where at most `size` await results.
 
     In a `live` window a new frame replaces the one that waits. Any other is `full` while one waits, and its

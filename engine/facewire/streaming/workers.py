@@ -1,7 +1,5 @@
 """The pool that runs frames and calls."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections import deque
@@ -9,11 +7,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from facewire.errors import FacewireError, Reason
-
-T = TypeVar("T")
 
 _MAX_BLOCKED = 512
 _MAX_CHARGE = 0.25  # Seconds. A job that took longer was mostly waiting, and must not hold up its lane.
@@ -28,13 +24,13 @@ class Lane(Executor):
         self.spent = 0.0
         self._workers = workers
 
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+    def submit[T](self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         future: Future[T] = Future()
         self._workers.add(self, future, partial(fn, *args, **kwargs))
         return future
 
 
-_Turn = tuple[Lane, Future[Any], Callable[[], Any]]
+type _Turn = tuple[Lane, Future[Any], Callable[[], Any]]
 
 
 class Workers(Executor):
@@ -58,10 +54,10 @@ class Workers(Executor):
         self._blocked = 0
         self._closed = False
 
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+    def submit[T](self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         return self._calls.submit(fn, *args, **kwargs)
 
-    def add(self, lane: Lane, future: Future[T], job: Callable[[], T]) -> None:
+    def add[T](self, lane: Lane, future: Future[T], job: Callable[[], T]) -> None:
         with self._lock:
             if self._closed:
                 raise FacewireError(Reason.UNAVAILABLE, "The engine is closed.")
@@ -136,7 +132,7 @@ class Workers(Executor):
                 turns += filter(None, [self._next_turn()])
 
 
-def _run(future: Future[T], job: Callable[[], T]) -> None:
+def _run[T](future: Future[T], job: Callable[[], T]) -> None:
     if future.set_running_or_notify_cancel():
         try:
             future.set_result(job())

@@ -1,7 +1,5 @@
 """The options that commands share, and the engine or server that they lead to."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

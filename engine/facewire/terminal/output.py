@@ -1,19 +1,16 @@
 """Results go to standard output, as text or JSON; progress and complaints go to standard error."""
 
-from __future__ import annotations
-
 import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from facewire.errors import FacewireError
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-T = TypeVar("T")
 
 FAILED = 2
 """The exit status of an error. 1 is kept for `verify` finding no match."""
@@ -60,10 +57,10 @@ def table(records: Sequence[Any], as_json: bool) -> None:
         ]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         for line in cells:
-            say("  ".join(map(str.ljust, line, widths)).rstrip())
+            say("  ".join(map(str.ljust, line, widths, strict=True)).rstrip())
 
 
-def progress(items: Iterable[T], total: int, description: str) -> Iterator[T]:
+def progress[T](items: Iterable[T], total: int, description: str) -> Iterator[T]:
     """Shows a bar on a terminal. What is printed meanwhile appears above it."""
     if total < 2 or not sys.stderr.isatty():
         yield from items

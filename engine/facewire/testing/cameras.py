@@ -1,7 +1,5 @@
 """A network camera of one's own."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable, Iterator

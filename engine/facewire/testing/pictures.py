@@ -1,7 +1,5 @@
 """Pictures to test with."""
 
-from __future__ import annotations
-
 from importlib.util import find_spec
 from pathlib import Path
 

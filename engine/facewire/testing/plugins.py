@@ -1,7 +1,5 @@
 """Puts a plugin through a real engine, and tells its author what is wrong."""
 
-from __future__ import annotations
-
 import pkgutil
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,11 +16,11 @@ import facewire
 from facewire.errors import PICTURE_REASONS, FacewireError, Reason
 from facewire.imaging.inputs import to_payload
 from facewire.testing.pictures import sample_crops, sample_picture
+from facewire.types import Image
 
 if TYPE_CHECKING:
     from facewire import Engine, Face
     from facewire.plugin import FittedRecognizer, Recognizer
-    from facewire.types import Image
 
 _THREADS = 4
 _GROUP = "three faces"

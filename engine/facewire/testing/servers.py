@@ -1,7 +1,5 @@
 """A real server of one's own."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

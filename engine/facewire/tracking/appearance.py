@@ -1,7 +1,5 @@
 """A small template of a face, which tells without a network whether a later frame shows it, and where."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import cv2

@@ -1,7 +1,5 @@
 """A video's time, from its frames' timestamps or from counting them."""
 
-from __future__ import annotations
-
 import math
 
 FRAME_MS = 100

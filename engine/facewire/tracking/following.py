@@ -1,7 +1,5 @@
 """Finds the faces of one video's frames, at a small part of the cost of searching each frame."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from facewire.common.timing import timed

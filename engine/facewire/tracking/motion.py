@@ -1,7 +1,5 @@
 """Which parts of a video's picture show something new, and so must be searched for faces."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

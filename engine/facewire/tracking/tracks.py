@@ -4,8 +4,6 @@ Nearness alone is never trusted. A face keeps its track without being embedded o
 resembling those of the last frame and of the last embedded view. Otherwise its embedding decides.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

@@ -1,10 +1,8 @@
 """One video stream's frames, in order: decode, detect, associate, and identify the tracks that are due."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +25,7 @@ from facewire.tracking.tracks import Track, Tracker
 from facewire.tracking.views import View
 from facewire.types import FrameResult, Options, Payload
 
-OnTracks: TypeAlias = Callable[[FrameResult, int, list[Track], FrameFaces], None]
+type OnTracks = Callable[[FrameResult, int, list[Track], FrameFaces], None]
 """Is given a frame's result, its time in milliseconds, each face's track, and the faces that it embedded."""
 
 

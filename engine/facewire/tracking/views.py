@@ -4,8 +4,6 @@ Each level is a false-match rate, which the calibration turns into a cosine. Whe
 the poorest views and for good ones: poor views of one person agree less.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

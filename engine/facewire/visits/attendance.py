@@ -1,7 +1,5 @@
 """Who came: a period's visits, summed up for each person and each stranger."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from datetime import datetime
 

@@ -1,7 +1,5 @@
 """From tracks to visits. A track breaks when a head turns or is hidden, and its name may come late."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import secrets

@@ -4,15 +4,13 @@ The queue is only a cursor into the engine's events. So no frame waits for it, i
 is erased from the engine is gone from the queue too.
 """
 
-from __future__ import annotations
-
 import logging
 import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from facewire.errors import FacewireError
 from facewire.types import Event
@@ -21,8 +19,8 @@ from facewire.visits.receivers import Receiver, Refused, Unreachable
 
 log = logging.getLogger(__name__)
 
-Outcome: TypeAlias = Literal["sent", "refused", "failed"]
-Read: TypeAlias = Callable[[str | None], tuple[list[Event], str]]
+type Outcome = Literal["sent", "refused", "failed"]
+type Read = Callable[[str | None], tuple[list[Event], str]]
 """The events after a cursor, and the cursor after them. None gives the present cursor."""
 
 PATIENCE_SECONDS = 600

@@ -1,7 +1,5 @@
 """Visits' vectors: making them, making them again for other models, and finding a face among them."""
 
-from __future__ import annotations
-
 import logging
 import math
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A collection's events in one sequence: those in the store, and those of streams that do not record."""
 
-from __future__ import annotations
-
 import copy
 import re
 import threading

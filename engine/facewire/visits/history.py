@@ -1,7 +1,5 @@
 """What callers do with recorded visits: list them, name them and erase them."""
 
-from __future__ import annotations
-
 import re
 import threading
 import weakref

@@ -1,7 +1,5 @@
 """Home Assistant's MQTT discovery. A source is a device, and no message here names a person."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from typing import get_args

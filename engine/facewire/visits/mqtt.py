@@ -1,7 +1,5 @@
 """Events as MQTT 5 messages. Only the status and the discovery are retained, so no person's name ever is."""
 
-from __future__ import annotations
-
 import re
 import secrets
 import time

@@ -1,7 +1,5 @@
 """What the webhook and MQTT share: their message, their failures, and URLs that hold secrets."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress

@@ -1,7 +1,5 @@
 """The thread that stores visits and expires them, so that no frame and no search waits for the disk."""
 
-from __future__ import annotations
-
 import logging
 import threading
 import time

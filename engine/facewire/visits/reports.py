@@ -1,7 +1,5 @@
 """Visits as the rows of a report, one by one or summed up by day."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import date, datetime, timedelta, tzinfo

@@ -1,7 +1,5 @@
 """A video's session, which ends its visits before it ends itself."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future

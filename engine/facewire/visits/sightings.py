@@ -1,7 +1,5 @@
 """What a track shows of its face, as visits need it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

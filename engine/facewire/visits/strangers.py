@@ -1,7 +1,5 @@
 """Re-identification: which earlier visitor, if any, a stranger is."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable
 from functools import cache, partial

@@ -1,7 +1,5 @@
 """One video stream's visits: from its tracks, to its results and to whoever else is told."""
 
-from __future__ import annotations
-
 import copy
 import threading
 import time

@@ -1,7 +1,5 @@
 """Events as HTTP requests, signed by the Standard Webhooks scheme (standardwebhooks.com)."""
 
-from __future__ import annotations
-
 import base64
 import hmac
 import http.client

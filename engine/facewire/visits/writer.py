@@ -1,7 +1,5 @@
 """Writes the steps of recorded visits to the store, and gives each stranger a visitor."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta

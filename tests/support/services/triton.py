@@ -3,8 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
-import sysconfig
 import tempfile
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -16,8 +14,8 @@ from filelock import FileLock
 from support import ROOT
 from support.services import free_port, running
 
-_PYTHON = sysconfig.get_python_version()
-# Its Python backend needs NumPy 1, so the server has an environment of its own.
+# Its Python backend needs NumPy 1 and an older Python, so the server has an environment of its own.
+_PYTHON = "3.11"
 _HOME = ROOT / f".cache/triton-{_PYTHON}-onnxruntime-{version('onnxruntime')}"
 _PACKAGES = ("nvidia-pytriton==0.7.0", "numpy==1.26.4", f"onnxruntime=={version('onnxruntime')}")
 _SERVER = _HOME / f"lib/python{_PYTHON}/site-packages/pytriton/tritonserver"
@@ -53,7 +51,7 @@ def program(folder):
     shutil.copy(_SERVER / f"python_backend_stubs/{_PYTHON}/triton_python_backend_stub", backends / "python")
     (backends / "onnxruntime").mkdir()
     shutil.copy(Path(__file__).with_name("triton_backend.py"), backends / "onnxruntime/model.py")
-    libraries = [sysconfig.get_config_var("LIBDIR"), _SERVER.parent.parent / "nvidia_pytriton.libs"]
+    libraries = [_HOME / "lib", _SERVER.parent.parent / "nvidia_pytriton.libs"]
     return [
         *("env", "-u", "PYTHONPATH", "ORT_DISABLE_TELEMETRY=1", "OPENBLAS_NUM_THREADS=1"),
         f"PATH={_HOME / 'bin'}:{os.environ['PATH']}",
@@ -69,7 +67,10 @@ def _install():
     _HOME.parent.mkdir(exist_ok=True)
     with FileLock(f"{_HOME}.lock"):
         if not done.exists() or done.read_text() != repr(_PACKAGES):
-            subprocess.run([sys.executable, "-m", "venv", "--clear", "--without-pip", _HOME], check=True)
-            pip = [sys.executable, "-m", "pip", "--python", _HOME / "bin/python"]
+            assert shutil.which("micromamba"), f"Install micromamba, which gets Python {_PYTHON} for Triton."
+            shutil.rmtree(_HOME, ignore_errors=True)
+            create = ["micromamba", "create", "--quiet", "--yes", "--prefix", _HOME, "--override-channels"]
+            subprocess.run([*create, "--channel", "conda-forge", f"python={_PYTHON}", "pip"], check=True)
+            pip = [_HOME / "bin/python", "-I", "-m", "pip"]
             subprocess.run([*pip, "install", "--quiet", "--no-deps", *_PACKAGES], check=True)
             done.write_text(repr(_PACKAGES))

@@ -1,7 +1,5 @@
 """Clustering, scored by BCubed (Bagga and Baldwin 1998)."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from statistics import fmean

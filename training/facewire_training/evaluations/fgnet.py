@@ -1,7 +1,5 @@
 """What the FG-NET evaluations share: every photo's score against every other, and matches across years."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

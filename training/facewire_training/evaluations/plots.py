@@ -1,7 +1,5 @@
 """The `--plot` option, and saving a figure to it."""
 
-from __future__ import annotations
-
 import io
 from pathlib import Path
 from typing import TYPE_CHECKING

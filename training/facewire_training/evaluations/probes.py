@@ -1,11 +1,9 @@
 """Sends probe pictures to the engine, and picks the face that a protocol scores."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from facewire import Box, Face, FacewireError
 from facewire.api import Api
@@ -19,9 +17,6 @@ class _Boxed(Protocol):
     def box(self) -> Box: ...
 
 
-F = TypeVar("F", bound=_Boxed)
-
-
 def faces_in(api: Api, pictures: Sequence[Path | bytes], **options: Any) -> Iterator[list[Face]]:
     for result in reporting.progress(api.stream(pictures, **options), len(pictures), "Analysing"):
         if result.error:
@@ -32,7 +27,7 @@ def faces_in(api: Api, pictures: Sequence[Path | bytes], **options: Any) -> Iter
         yield result.faces
 
 
-def central(faces: list[F], file: Path | bytes) -> F | None:
+def central[F: _Boxed](faces: list[F], file: Path | bytes) -> F | None:
     """The face nearest to the picture's centre."""
     picture = decoding.decode(to_payload(file))
     width, height = picture.width, picture.height

@@ -1,7 +1,5 @@
 """The server that an evaluation measures."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Makes the small faces of the protocols, as PNG files, from a photo and the face found in it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import cv2

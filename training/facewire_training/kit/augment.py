@@ -1,7 +1,5 @@
 """Augmentation, which makes clean, tightly cropped training faces look like those in ordinary photos."""
 
-from __future__ import annotations
-
 import cmath
 from typing import cast
 

@@ -1,7 +1,5 @@
 """Averaged faces, which can be shipped because none shows a real person."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice

@@ -1,7 +1,5 @@
 """The model card that goes with a trained network."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """A run's state on disk: replaced in one step, and read as tensors and plain values only."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import json

@@ -1,7 +1,5 @@
 """Aligned crops of a data set, made as the engine makes them, once, and kept in the cache."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Where a process trains, in what precision, and among how many others."""
 
-from __future__ import annotations
-
 import gc
 import os
 from collections.abc import Iterator

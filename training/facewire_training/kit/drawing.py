@@ -1,7 +1,5 @@
 """What is drawn on an aligned crop: masks, sunglasses, hands and face-like things. Places are in pixels."""
 
-from __future__ import annotations
-
 import cmath
 from collections.abc import Sequence
 from typing import cast

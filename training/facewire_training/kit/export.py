@@ -1,7 +1,5 @@
 """From a PyTorch network to an ONNX file that the engine is known to run alike."""
 
-from __future__ import annotations
-
 import logging
 import warnings
 from pathlib import Path

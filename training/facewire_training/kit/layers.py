@@ -1,7 +1,5 @@
 """Layers that a CPU runs and trains quickly. A depthwise convolution with a stride is not one."""
 
-from __future__ import annotations
-
 from torch import Tensor, nn
 
 

@@ -1,7 +1,5 @@
 """The training loop. All that is random in a step follows from the seed, the step and the process."""
 
-from __future__ import annotations
-
 import logging
 import math
 import os
@@ -12,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 import cv2
 import numpy as np
@@ -96,10 +94,7 @@ class Recipe(nn.Module, ABC):
         return min(0.02 + done / 0.05, 1) * (1 + math.cos(math.pi * done)) / 2
 
 
-R = TypeVar("R", bound=Recipe)
-
-
-def fit(build: Callable[[], R], run: Run) -> R | None:
+def fit[R: Recipe](build: Callable[[], R], run: Run) -> R | None:
     """Seed, build and train a recipe, from its checkpoint if there is one.
 
     Returns it on the CPU, in evaluation mode; under `torchrun`, None in every process but the first.

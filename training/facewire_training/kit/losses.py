@@ -1,7 +1,5 @@
 """Losses that shape an embedding. Each works in float32, whatever the precision around it."""
 
-from __future__ import annotations
-
 import math
 
 import torch

@@ -1,7 +1,5 @@
 """Measures that recipes and evaluations both report."""
 
-from __future__ import annotations
-
 from typing import SupportsFloat
 
 import numpy as np

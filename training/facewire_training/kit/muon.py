@@ -1,7 +1,5 @@
 """Muon (Jordan et al. 2024) for weights, and Adam for the rest, as the one optimiser that the loop takes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -3,8 +3,6 @@
 Each takes a node's inputs by position, and its attributes under their ONNX names.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, cast
@@ -14,7 +12,7 @@ from onnx import helper
 from torch import Tensor
 from torch.nn import functional
 
-_Pair = tuple[int, ...]
+type _Pair = tuple[int, ...]
 
 
 def _conv(
@@ -33,7 +31,7 @@ def _conv(
         x, top, left = functional.pad(x, (left, right, top, bottom)), 0, 0
     depthwise = group == len(weight) == x.shape[1] and set(dilations) == {1}
     if depthwise and not (weight.requires_grad or x.is_cuda):
-        return cast(Tensor, _Depthwise.apply(x, weight, bias, tuple(strides), (top, left)))  # type: ignore[no-untyped-call]
+        return cast(Tensor, _Depthwise.apply(x, weight, bias, tuple(strides), (top, left)))
     return functional.conv2d(x, weight, bias, tuple(strides), (top, left), tuple(dilations), group)
 
 

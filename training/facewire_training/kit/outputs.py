@@ -1,7 +1,5 @@
 """Writes into a recipe's `--out`, where it replaces only what a recipe wrote."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """From an earlier run back to PyTorch, so that its network, or a shipped one, can be trained further."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import cast
 

@@ -1,7 +1,5 @@
 """Pictures and their faces, to learn from: by their boxes if they have any, else by YuNet."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import json

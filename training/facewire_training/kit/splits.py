@@ -1,7 +1,5 @@
 """Random splits of a small set with one subfolder a person, such as ORL or Yale."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path

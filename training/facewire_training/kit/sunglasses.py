@@ -1,7 +1,5 @@
 """Telling who wears dark sunglasses, without labels."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

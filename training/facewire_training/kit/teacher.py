@@ -1,7 +1,5 @@
 """An ONNX network as a frozen PyTorch module, to distil from or to train through."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Sequence
 from functools import partial

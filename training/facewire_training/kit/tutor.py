@@ -1,7 +1,5 @@
 """A teacher embedder for distillation: its embeddings, and some of its intermediate features."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """One fit of a collection, and the threshold that keeps its strangers unknown."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -17,7 +15,7 @@ from facewire.recognition.calibration import WIDTHS
 from facewire.recognition.thresholds import rate_an_attempt
 from facewire.types import Array, Floats
 
-Shrink = Callable[[str, int], Floats | None]
+type Shrink = Callable[[str, int], Floats | None]
 """The vector of a stored face, by id, when seen at so many pixels a side; None if it is gone."""
 
 _SEED = 0

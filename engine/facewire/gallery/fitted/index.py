@@ -1,7 +1,5 @@
 """A fitted collection's vectors: when to fit, and who waits for it."""
 
-from __future__ import annotations
-
 import copy
 import secrets
 import threading

@@ -1,7 +1,5 @@
 """From a few strangers' best scores to the score that a given share of all strangers would reach."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

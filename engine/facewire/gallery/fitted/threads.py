@@ -1,7 +1,5 @@
 """Holds the numerical libraries to one thread, as the workers already fill the cores."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager

@@ -1,7 +1,5 @@
 """A block of an index's faces, in arrays with one row for each."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,7 +27,7 @@ class Block:
         if self.int8:
             numbers, scales, norms = quantized.encode(vectors)
             new += numbers, scales
-            self._norms = quantized.Norms(*map(max, self._norms, norms))
+            self._norms = quantized.Norms(*map(max, self._norms, norms, strict=True))
         start, end, capacity = self._used, self._used + len(vectors), self._used + self.room
         if not self._columns or end > len(self._columns[0]):
             size = capacity if self.int8 else min(2 * end, capacity)

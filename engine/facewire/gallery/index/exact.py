@@ -1,7 +1,5 @@
 """One collection's vectors in memory, searched exactly."""
 
-from __future__ import annotations
-
 import json
 import math
 import secrets

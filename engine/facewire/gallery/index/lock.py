@@ -1,7 +1,5 @@
 """A readers-writer lock."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -7,8 +7,6 @@ In units of its own scale, a vector y is its code q plus an error e, and a probe
 and q·r is exact, in integers. A face whose bound is under a score cannot reach that score in floats.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

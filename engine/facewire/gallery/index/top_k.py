@@ -1,7 +1,5 @@
 """The faces of the k best people that one search has found so far."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

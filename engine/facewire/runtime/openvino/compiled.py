@@ -4,8 +4,6 @@ Each row of a batch runs by itself on one core, so that its answer cannot depend
 caller's thread, since handing a small network to another thread costs as much as running it.
 """
 
-from __future__ import annotations
-
 import threading
 import time
 from collections import Counter, deque
@@ -20,7 +18,7 @@ import openvino.opset13 as ops
 from facewire.runtime.openvino.stack_depth import QuickerDepth
 from facewire.types import Array
 
-Runner = Callable[[Array], list[Array]]
+type Runner = Callable[[Array], list[Array]]
 
 _OPTIONS = {
     "NUM_STREAMS": 1,

@@ -1,7 +1,5 @@
 """Derives a network's INT8 version on first use, caches it, and checks it against float at every start."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import logging

@@ -1,7 +1,5 @@
 """Tells whether a network's `prepare` and `samples` have changed, as a rule without calling them."""
 
-from __future__ import annotations
-
 import hashlib
 import inspect
 import sys

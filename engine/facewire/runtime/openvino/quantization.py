@@ -4,8 +4,6 @@ Every channel of a layer's input gets its own scale, which is folded into that l
 tools use one scale a tensor, which on SFace loses more than twice as much at the same speed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
@@ -81,7 +79,7 @@ def _quantize_layer(layer: ov.Node, peaks: Array, means: Array, weight_limit: in
     one_step = all(side == 1 for side in cells) or len(steps) == _COLOURS
     if one_step:
         steps = np.full_like(steps, steps.max())
-    integers = _to_integers(source, steps.max() if one_step else steps.reshape(by_channel))
+    integers = _to_integers(source, np.asarray(steps.max()) if one_step else steps.reshape(by_channel))
 
     if kind == "GroupConvolution":
         by_channel, weight_limit = [-1] + [1] * (weights.ndim - 1), 127  # Depthwise sums cannot saturate.

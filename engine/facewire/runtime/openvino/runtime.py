@@ -1,7 +1,5 @@
 """Runs networks inside this process, with OpenVINO."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Sequence
 

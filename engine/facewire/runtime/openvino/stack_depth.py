@@ -5,8 +5,6 @@ spill straddles two pages, and the whole network takes up to half as long again.
 at the same depth every time, so an unlucky one would always be slow.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 

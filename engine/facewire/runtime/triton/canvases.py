@@ -5,8 +5,6 @@ own. A tile is sent in the corner of the smallest canvas that holds it, with its
 what lies outside the tile before each convolution, so the answers are those for the tile alone.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple

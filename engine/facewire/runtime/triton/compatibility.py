@@ -1,7 +1,5 @@
 """Makes an ONNX graph one that Triton's ONNX Runtime loads, and runs on the GPU."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from onnx import ModelProto, helper, inliner, version_converter

@@ -1,7 +1,5 @@
 """Calls to Triton: their deadlines, and what their failures mean."""
 
-from __future__ import annotations
-
 import json
 import logging
 import math
@@ -120,7 +118,7 @@ class Connection:
             return bool(self._client.is_server_live(client_timeout=_READY_TIMEOUT)) and all(
                 self._holds(name, deadline - time.monotonic()) for name in names
             )
-        except (InferenceServerException, ValueError):  # The latter is for a channel that was just closed.
+        except InferenceServerException, ValueError:  # The latter is for a channel that was just closed.
             return False
 
     def infer(self, model: Served, batches: Sequence[Array]) -> list[list[Array]]:

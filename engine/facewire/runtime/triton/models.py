@@ -1,7 +1,5 @@
 """The Triton models that stand for a network: their names, their files and their configurations."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from typing import Any
@@ -29,7 +27,7 @@ _TRIAL_ROWS = 7
 # this option under `execution_accelerators`, but overwrites that one whenever `parameters` lacks it.
 _GPU_PARAMETERS = {"cudnn_conv_algo_search": {"string_value": "1"}}
 
-Shape = list[int]
+type Shape = list[int]
 """With −1 for a free axis."""
 
 

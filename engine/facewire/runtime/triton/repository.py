@@ -1,7 +1,5 @@
 """Writes models into a Triton model repository."""
 
-from __future__ import annotations
-
 import hashlib
 from pathlib import Path
 from typing import Literal

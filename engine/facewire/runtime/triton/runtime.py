@@ -1,7 +1,5 @@
 """The runtime that sends networks' inputs to Triton."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """`GalleryService`."""
 
-from __future__ import annotations
-
 from facewire.rpc import conversion
 from facewire.server import paging
 from facewire.server.grpc.service import Service

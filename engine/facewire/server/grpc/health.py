@@ -1,7 +1,5 @@
 """The standard gRPC health service."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Maps each gRPC call onto an operation, and so onto the server's keys, limits, logs and metrics."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
@@ -20,7 +18,7 @@ from facewire.server.lifecycle import Server
 from facewire.server.operations import Key, Operation
 from facewire.server.unread import Unread
 
-_Method = Callable[[Any, Any], Awaitable[Any]]
+type _Method = Callable[[Any, Any], Awaitable[Any]]
 
 _OURS = "/facewire."
 _HEALTH = "/grpc.health.v1.Health"

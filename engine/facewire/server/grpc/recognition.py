@@ -1,10 +1,7 @@
 """`RecognitionService`."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator, Awaitable
 from functools import partial
-from typing import TypeAlias
 
 from google.protobuf.message import DecodeError
 
@@ -19,7 +16,7 @@ from facewire.settings import VERIFY_RATE
 from facewire.types import FrameResult, Payload
 from facewire.v1 import recognition_pb2 as pb
 
-_Requests: TypeAlias = AsyncIterator[pb.StreamAnalyzeRequest]
+type _Requests = AsyncIterator[pb.StreamAnalyzeRequest]
 
 _ORDER = "A stream must send one config, and then only frames."
 

@@ -1,17 +1,12 @@
 """What the services share."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple, ParamSpec, TypeVar
+from typing import NamedTuple
 
 from facewire.engine import Engine
 from facewire.server.calls import on_worker
 from facewire.server.operations import Key
 from facewire.server.streams import Stream
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class StreamContext(NamedTuple):
@@ -31,5 +26,5 @@ class Service:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    async def _work(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def _work[**P, T](self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await on_worker(self._engine, call, *args, **kwargs)

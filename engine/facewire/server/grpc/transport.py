@@ -1,7 +1,5 @@
 """The gRPC server: its options, its services and its port."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import grpc

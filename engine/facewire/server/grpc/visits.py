@@ -1,7 +1,5 @@
 """`VisitService`."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from facewire.api.visits import checked_filter

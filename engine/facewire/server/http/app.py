@@ -1,7 +1,5 @@
 """The FastAPI application: the API's routes, signing in, the OpenAPI document and the console."""
 
-from __future__ import annotations
-
 import asyncio
 
 from fastapi import FastAPI

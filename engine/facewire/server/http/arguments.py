@@ -1,11 +1,10 @@
 """A method's arguments, taken from a request's fields. Their names, types and defaults are its own."""
 
-from __future__ import annotations
-
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from types import UnionType
+from functools import reduce
+from operator import or_
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, PlainValidator, ValidationError, WithJsonSchema, create_model
@@ -13,7 +12,7 @@ from pydantic_core import from_json
 
 from facewire.common import checks
 from facewire.server.http.bodies import Fields, Json
-from facewire.types import RawImage
+from facewire.types import Image, RawImage
 
 
 def _uploaded(value: object) -> object:
@@ -24,16 +23,16 @@ def _uploaded(value: object) -> object:
 
 
 _Picture = Annotated[Any, PlainValidator(_uploaded), WithJsonSchema({"type": "string", "format": "binary"})]
-_AS_SENT = {"Image": _Picture, "Iterable": list, "Sequence": list, "Mapping": dict}
+_CONTAINERS: dict[Any, Any] = {Iterable: list, Sequence: list, Mapping: dict}
 
 
 class Arguments:
     """Those of `method`, less those in `without`, and `more`, each of which is given by its default."""
 
     def __init__(self, method: Callable[..., Any], without: tuple[str, ...] = (), **more: object) -> None:
-        hints = get_type_hints(method, localns=_AS_SENT, include_extras=True)
+        hints = get_type_hints(method, include_extras=True)
         declared: dict[str, Any] = {
-            name: (hints[name], ... if each.default is each.empty else each.default)
+            name: (_as_sent(hints[name]), ... if each.default is each.empty else each.default)
             for name, each in inspect.signature(method).parameters.items()
             if name not in ("self", *without)
         } | {name: (type(default), default) for name, default in more.items()}
@@ -75,5 +74,15 @@ class Arguments:
         return value.value if isinstance(value, Json) else value
 
 
+def _as_sent(hint: Any) -> Any:
+    """A picture is an upload, and a container one that JSON has."""
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin is Union:
+        return reduce(or_, map(_as_sent, parts))
+    if origin in _CONTAINERS:
+        return _CONTAINERS[origin][*map(_as_sent, parts)]
+    return _Picture if hint is Image else hint
+
+
 def _alternatives(hint: Any) -> Iterator[Any]:
-    yield from get_args(hint) if get_origin(hint) in (Union, UnionType) else [hint]
+    yield from get_args(hint) if get_origin(hint) is Union else [hint]

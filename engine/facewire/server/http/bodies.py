@@ -1,9 +1,7 @@
 """A request's body, and the fields in it or in its query. Nothing is spooled to disk."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 from urllib.parse import parse_qsl
 
 from pydantic_core import from_json
@@ -30,7 +28,7 @@ class Json:
     value: Any
 
 
-Fields: TypeAlias = list[tuple[str, str | Json | Payload]]
+type Fields = list[tuple[str, str | Json | Payload]]
 
 
 def checked_length(request: Request, most: int) -> int | None:
@@ -144,7 +142,7 @@ def _picture(data: bytes, content_type: str) -> Payload:
     try:
         format = cast(PixelFormat, options.get(b"format", b"bgr").decode())
         return RawImage(data, int(options[b"width"]), int(options[b"height"]), format)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         message = f"The type of raw pixels is written {RAW_TYPE}; width=640; height=480; format=bgr."
         raise FacewireError(Reason.BAD_IMAGE, message) from None
 

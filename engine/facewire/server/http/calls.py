@@ -1,7 +1,5 @@
 """Maps each HTTP request onto an operation, and so onto the server's keys, limits, logs and metrics."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, Protocol

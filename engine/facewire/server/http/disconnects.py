@@ -1,20 +1,16 @@
 """Ending the work for a caller who has gone. ASGI tells only those who ask."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.requests import ClientDisconnect
 from starlette.websockets import WebSocketDisconnect
 
-T = TypeVar("T")
-
 ERRORS = (ClientDisconnect, WebSocketDisconnect)
 
 
-async def unless(gone: Awaitable[object], work: Awaitable[T]) -> T:
+async def unless[T](gone: Awaitable[object], work: Awaitable[T]) -> T:
     """`work` is cancelled if `gone` comes first."""
     working = asyncio.ensure_future(work)
     both: list[asyncio.Future[Any]] = [working, asyncio.ensure_future(gone)]

@@ -1,13 +1,10 @@
 """What `/openapi.json` says of each route, derived from its method and from the results' types."""
 
-from __future__ import annotations
-
 import inspect
 from dataclasses import is_dataclass
 from functools import cache, reduce
 from importlib.metadata import version
 from operator import or_
-from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from fastapi import APIRouter
@@ -128,7 +125,7 @@ def _reply(route: routes.Route) -> dict[str, Any]:
     if route.gives_image:
         content = dict.fromkeys(("image/jpeg", "image/png"), _BINARY)
         return {"response_class": Response, "responses": {200: {"content": content}}}
-    result = get_type_hints(route.method, localns={"Image": bytes})["return"]
+    result = get_type_hints(route.method)["return"]
     if not route.reply:
         return {"response_model": Empty if result is type(None) else _as_sent(result)}
     fields: dict[str, Any] = {route.reply: _as_sent(result)} | (
@@ -148,7 +145,7 @@ def _as_sent(kind: Any) -> Any:
     if is_dataclass(kind) or hasattr(kind, "_asdict"):
         fields: dict[str, Any] = {name: _as_sent(hint) for name, hint in get_type_hints(kind).items()}
         return create_model(kind.__name__, __doc__=inspect.getdoc(kind), **fields)
-    if origin in (Union, UnionType):
+    if origin is Union:
         return reduce(or_, map(_as_sent, parts))
     if origin in (list, tuple):
         return list[_as_sent(parts[0])]  # type: ignore[misc]

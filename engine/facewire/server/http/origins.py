@@ -1,7 +1,5 @@
 """Keeps other sites' pages out. A browser lets any page call loopback, where no key may be needed."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Results and errors as HTTP replies."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any

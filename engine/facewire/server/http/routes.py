@@ -1,7 +1,5 @@
 """The API's methods as routes. Each has its method's name and arguments, and replies with its result."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -31,7 +29,7 @@ class Route:
         self.method, self.reply, self.pager = method, reply, pager
         self.path = f"/v1/{method.__name__}"
         self.arguments = Arguments(method, page_size=0, page_token="") if pager else Arguments(method)
-        self.gives_image = method.__annotations__["return"] == "bytes"
+        self.gives_image = method.__annotations__["return"] is bytes
         self.takes_get = not (self.operation.writes or self.arguments.required_pictures)
 
     def answer(self, engine: Engine, arguments: dict[str, Any], key: Key) -> Response:

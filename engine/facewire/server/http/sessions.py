@@ -1,7 +1,5 @@
 """Signing in: a browser trades the full key for a token that expires, and need not keep the key."""
 
-from __future__ import annotations
-
 import hmac
 import time
 from dataclasses import dataclass

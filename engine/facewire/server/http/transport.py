@@ -1,7 +1,5 @@
 """The HTTP server: its port, its TLS and its stop."""
 
-from __future__ import annotations
-
 import ssl
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress

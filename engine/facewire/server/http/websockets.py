@@ -1,7 +1,5 @@
 """`stream` and `events`, each over a WebSocket. The arguments are in the query."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress

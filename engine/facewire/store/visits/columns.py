@@ -1,7 +1,5 @@
 """How a visit is written in a row, and read from one."""
 
-from __future__ import annotations
-
 import json
 import re
 import secrets

@@ -1,7 +1,5 @@
 """Deleting visits, each with its crop, its vectors and its events."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from facewire.store import rows

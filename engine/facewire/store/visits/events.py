@@ -1,7 +1,5 @@
 """The events of recorded visits, which last as long as those do."""
 
-from __future__ import annotations
-
 import json
 
 from facewire.store.database import Transaction

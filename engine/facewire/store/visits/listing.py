@@ -1,9 +1,6 @@
 """Reading visits, in the order of their arrival."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TypeAlias
 
 from facewire.store import rows
 from facewire.store.database import Row, Transaction
@@ -12,7 +9,7 @@ from facewire.store.visits import columns
 from facewire.store.visits.columns import VISIT, WITH_PERSON
 from facewire.types import Visit, VisitFilter
 
-Position: TypeAlias = tuple[int, str]
+type Position = tuple[int, str]
 """A visit's place in a listing: its arrival and its id."""
 
 START: Position = (-(2**62), "")

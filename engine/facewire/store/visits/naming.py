@@ -1,7 +1,5 @@
 """Giving visits a name, another name, or none."""
 
-from __future__ import annotations
-
 from facewire.store import rows
 from facewire.store.database import Transaction
 from facewire.store.visits import columns, visitors, writing

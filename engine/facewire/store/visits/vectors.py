@@ -1,7 +1,5 @@
 """The embeddings of visits' best faces, one for each model that has needed it."""
 
-from __future__ import annotations
-
 from facewire.store import rows
 from facewire.store.database import Row, Transaction
 from facewire.store.records import Crop, VisitVector, to_blob

@@ -1,7 +1,5 @@
 """How a process follows the strangers: first all of them, and then the log of who has changed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from facewire.store.database import Row, Transaction

@@ -1,7 +1,5 @@
 """Adding a visit, and keeping it up to date while it lasts."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from facewire.store import rows

@@ -1,7 +1,5 @@
 """The age attribute's error on UTKFace's test part (Zhang, Song and Qi 2017), or on all of FG-NET."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The gender attribute's accuracy and calibration, on the test part of UTKFace or of LFW."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path

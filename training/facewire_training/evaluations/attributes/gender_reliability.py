@@ -1,7 +1,5 @@
 """Whether answers are right as often as their confidence says."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Presentation attack detection: APCER and BPCER (ISO/IEC 30107-3), for pictures and for clips of people."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path

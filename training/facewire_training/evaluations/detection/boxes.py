@@ -1,7 +1,5 @@
 """Detection against labelled boxes, in YOLO's format or dlib's XML."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """What tracking reports of a clip, beside what analysing every frame by itself finds."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import time

@@ -1,7 +1,5 @@
 """Identification as served: sharp photos are enrolled, and the probes are shrunk."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -26,7 +24,7 @@ from facewire_training.kit.splits import Enrolled, Seeds, Split, Strangers, spli
 
 _SIZES = (8, 9, 10, 12, 16, 24)
 
-Probe = Callable[[Path, int | None], bytes]
+type Probe = Callable[[Path, int | None], bytes]
 
 
 def evaluate(

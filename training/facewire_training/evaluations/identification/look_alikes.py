@@ -1,7 +1,5 @@
 """False matches within one group of people who resemble each other."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Open-set identification: one photo each of N people is enrolled; they and strangers are then looked up."""
 
-from __future__ import annotations
-
 import uuid
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Plants duplicates and wrong photos in a gallery, and counts what `audit` finds."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from pathlib import Path
 from typing import Annotated

@@ -1,7 +1,5 @@
 """Enrols a split's photos and measures rank-1, TPIR and FPIR on its probes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 

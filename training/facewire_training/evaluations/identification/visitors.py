@@ -1,7 +1,5 @@
 """Re-identification of strangers: each of N people is recorded twice, from two photos, in a random order."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from pathlib import Path
 from typing import Annotated

@@ -1,7 +1,5 @@
 """Identification as served, by `wavelet-adaboost` and by the default recognizer."""
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 import time

@@ -1,7 +1,5 @@
 """The cross-age paper's method, trained afresh for each μ and seed, on FG-NET people that it never saw."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace

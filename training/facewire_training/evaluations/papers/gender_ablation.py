@@ -1,7 +1,5 @@
 """The gender paper's three experiments at the shipped size, judged on the faces kept from training."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """The low-resolution paper's tables and figures. Its parts are called directly, with no engine."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass

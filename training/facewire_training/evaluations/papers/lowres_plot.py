@@ -1,7 +1,5 @@
 """The low-resolution paper's figures."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,7 +7,7 @@ from matplotlib.figure import Figure
 
 from facewire_training.evaluations import plots
 
-Row = Mapping[str, float]
+type Row = Mapping[str, float]
 
 
 def plot(rates: Sequence[Row], fidelity: Sequence[Row], path: Path) -> None:

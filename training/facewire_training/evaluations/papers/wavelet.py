@@ -1,7 +1,5 @@
 """The wavelet paper's tables: rank-1 by feature and by classifier, for each number of test photos."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -31,7 +29,7 @@ from facewire_wavelet.fusion import Fusion
 from facewire_wavelet.recognizer import WaveletAdaBoost
 
 _TREES = 50
-_Vectors = Mapping[Path, Floats]
+type _Vectors = Mapping[Path, Floats]
 
 
 def evaluate(

@@ -1,7 +1,5 @@
 """Draws the wavelet paper's tables."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """CFP-FP (Sengupta et al. 2016): frontal faces against profiles, in ten folds judged as LFW's are."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from facewire.terminal import output

@@ -1,7 +1,5 @@
 """FG-NET (Lanitis, Taylor and Cootes 2002): one person across the years, and different children."""
 
-from __future__ import annotations
-
 import io
 from pathlib import Path
 

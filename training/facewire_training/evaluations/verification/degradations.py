@@ -1,7 +1,5 @@
 """Degradations of a 250×250 portrait: blur, darkness, noise and occlusion."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,7 +10,7 @@ from facewire import Face
 from facewire.imaging import decoding
 from facewire.types import Array, Floats, Pixels
 
-Degradation = Callable[[Pixels, Floats, np.random.Generator], Array]
+type Degradation = Callable[[Pixels, Floats, np.random.Generator], Array]
 """From BGR pixels and the face's landmarks to pixels of any range."""
 
 

@@ -1,7 +1,5 @@
 """False matches between low-quality pictures: degraded photos, profiles and non-faces."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -91,7 +89,9 @@ def _central(
 ) -> dict[int, Side]:
     seen = faces_in(api, pictures, embeddings=True, aligned=aligned, recognizer=recognizer)
     return {
-        i: Side(pictures[i], face, aligned) for i, face in enumerate(map(central, seen, pictures)) if face
+        i: Side(pictures[i], face, aligned)
+        for i, face in enumerate(map(central, seen, pictures, strict=True))
+        if face
     }
 
 

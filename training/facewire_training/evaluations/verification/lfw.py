@@ -1,7 +1,5 @@
 """LFW (Huang et al. 2007): ten folds of pairs, each judged at the best threshold of the other nine."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 

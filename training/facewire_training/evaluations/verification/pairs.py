@@ -1,7 +1,5 @@
 """What `verify` says of many pairs. Each has a threshold of its own, so no one score can stand for it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor

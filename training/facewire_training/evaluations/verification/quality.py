@@ -1,7 +1,5 @@
 """How often each quality issue is reported, on photos as they are and degraded."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -54,7 +52,8 @@ def evaluate(
 
 
 def _central(api: Api, pictures: Sequence[Path | bytes]) -> dict[int, Face]:
-    return {i: face for i, face in enumerate(map(central, faces_in(api, pictures), pictures)) if face}
+    faces = map(central, faces_in(api, pictures), pictures, strict=True)
+    return {i: face for i, face in enumerate(faces) if face}
 
 
 def _row(api: Api, name: str, pictures: Sequence[Path | bytes], faces: dict[int, Face]) -> dict[str, object]:

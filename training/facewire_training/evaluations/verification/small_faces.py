@@ -1,7 +1,5 @@
 """LFW with the second face of each pair made small, or its whole photo made far."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
@@ -50,7 +48,7 @@ def evaluate(
         for name, shrink, pixels, aligned in [*trials, (f"far, {far} px", shrinking.far, far, False)]:
             probes = [shrink(path, faces[path], pixels) for path in seconds]
             answers = faces_in(api, probes, embeddings=True, aligned=aligned, recognizer=recognizer)
-            seen = zip(seconds, probes, map(central, answers, probes), strict=True)
+            seen = zip(seconds, probes, map(central, answers, probes, strict=True), strict=True)
             shrunk = {path: Side(probe, face, aligned) for path, probe, face in seen if face}
             vectors = {path: side.face.embedding for path, side in shrunk.items() if side.face}
             scores = pair_scores(folds, sharp, vectors)

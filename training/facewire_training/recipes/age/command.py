@@ -1,7 +1,5 @@
 """`facewire train age`: the small network behind the age attribute."""
 
-from __future__ import annotations
-
 import math
 from typing import Annotated
 

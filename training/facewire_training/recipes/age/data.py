@@ -1,7 +1,5 @@
 """The faces that the age network learns from, and their augmentation."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

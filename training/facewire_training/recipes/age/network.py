@@ -1,7 +1,5 @@
 """The age network: odds for each year of age, of which it gives the median."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional

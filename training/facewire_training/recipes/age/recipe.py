@@ -1,7 +1,5 @@
 """How the age network is trained and validated."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 
@@ -15,7 +13,7 @@ from facewire_training.recipes.age.network import AgeNetwork, loss
 class AgeRecipe(Recipe):
     def __init__(self, crops: Pixels, ages: Array, rows: Array, batch_size: int, rate: float) -> None:
         super().__init__()
-        self.network = AgeNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = AgeNetwork().to(memory_format=torch.channels_last)
         self._crops, self._ages, self._rows = crops, ages, rows
         self._batch_size, self._rate = batch_size, rate
 

@@ -1,7 +1,5 @@
 """`facewire train age-invariant`: the cross-age paper's method, for the `dcalbp-siamese` recognizer."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Annotated, Literal
 

@@ -1,7 +1,5 @@
 """The cross-age paper's data: crops with their texture and shape features, people's parts, and pairs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

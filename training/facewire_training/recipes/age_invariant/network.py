@@ -1,7 +1,5 @@
 """The two halves of the cross-age paper's g = h − μf: a ResNet for h, and CCA for f."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """How the cross-age paper's Siamese ResNet learns: its presets, batches, loss and schedule."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

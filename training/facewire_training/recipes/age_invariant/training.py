@@ -1,7 +1,5 @@
 """One whole run of the cross-age paper's method: CCA, the Siamese ResNet, export and calibration."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import asdict
 from pathlib import Path

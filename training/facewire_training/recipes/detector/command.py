@@ -1,7 +1,5 @@
 """`facewire train detector`: the network that finds faces and their five landmarks."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated

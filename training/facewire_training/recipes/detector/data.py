@@ -1,7 +1,5 @@
 """Squares cut from labelled pictures at any scale and tilt, and what each cell of the grids should say."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from typing import cast

@@ -1,7 +1,5 @@
 """The detector: a small feature pyramid whose grids read as YuNet's do (`facewire.models.graphs`)."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional

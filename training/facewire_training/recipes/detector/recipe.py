@@ -1,7 +1,5 @@
 """How the detector learns: whether each cell sees a face, where it lies, and how well the box fits."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -43,7 +41,7 @@ class DetectorRecipe(Recipe):
 
     def __init__(self, sets: Sets, settings: Settings) -> None:
         super().__init__()
-        self.network = DetectorNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = DetectorNetwork().to(memory_format=torch.channels_last)
         self._sets, self._settings = sets, settings
         if settings.start:
             random = np.random.default_rng(0)

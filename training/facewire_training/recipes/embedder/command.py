@@ -1,7 +1,5 @@
 """`facewire train embedder`: the network that turns a face into a vector."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated

@@ -1,7 +1,5 @@
 """The faces that the embedder learns from, and the people who are kept from it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

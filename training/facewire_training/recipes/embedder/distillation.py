@@ -1,7 +1,5 @@
 """What a student is asked to copy: the teacher's embeddings, their similarities, and its features."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import torch

@@ -1,7 +1,5 @@
 """The embedder: MobileFaceNet's outline (Chen et al. 2018), with a stem that goes straight to stride 4."""
 
-from __future__ import annotations
-
 from torch import Tensor, nn
 
 from facewire_training.kit.export import normalised

@@ -1,7 +1,5 @@
 """How the embedder learns: by distillation from a teacher or, without one, by a margin loss on people."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -49,7 +47,7 @@ class EmbedderRecipe(Recipe):
             self.loss = Distillation(teacher, faces, self.network if settings.start else None)
         else:
             self.loss = losses.CosFace(DIMENSIONS, int(training.table["person"].max()) + 1)
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to(memory_format=torch.channels_last)
         self._settings = settings
 
     def batch(self, step: Step) -> tuple[Array, Array, Array, Tensor]:

@@ -1,7 +1,5 @@
 """The embedder's true match rate on people who were kept from training."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 

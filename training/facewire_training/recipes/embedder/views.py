@@ -1,7 +1,5 @@
 """Views to train on. A teacher can label any face, so most views show one that nobody has."""
 
-from __future__ import annotations
-
 import cmath
 from typing import cast
 

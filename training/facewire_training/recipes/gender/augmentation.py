@@ -1,7 +1,5 @@
 """Augmentation for the gender network, in training and in calibration."""
 
-from __future__ import annotations
-
 import math
 from typing import cast
 

@@ -1,7 +1,5 @@
 """Uses the faces that were kept from training: to fit the network's confidence, and to check its answers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """`facewire train gender`: the network behind the gender attribute."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Annotated

@@ -1,7 +1,5 @@
 """The faces that the gender network learns from, and how often each is drawn."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The options that `train gender` and `eval gender-ablation` share, and the data that they name."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 

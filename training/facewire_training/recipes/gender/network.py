@@ -1,7 +1,5 @@
 """The gender network (Yin and Chen): a deep and a shallow path, joined by one fully connected layer."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import torch

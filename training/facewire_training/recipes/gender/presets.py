@@ -1,7 +1,5 @@
 """The gender network's two sizes, how each is trained, and the variants that the paper compares."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """How the gender network learns: balanced batches, its own loss, and distillation from any teacher."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -31,7 +29,7 @@ class GenderRecipe(Recipe):
         self, settings: Settings, sources: Sequence[Source], targets: Sequence[Targets], precision: str
     ) -> None:
         super().__init__()
-        self.network = GenderNetwork(settings.shape).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = GenderNetwork(settings.shape).to(memory_format=torch.channels_last)
         if targets:
             self.to_embedding = nn.Linear(self.network.width, targets[0].embeddings.shape[1])
             self.to_odds = nn.Linear(settings.shape.features, 1)

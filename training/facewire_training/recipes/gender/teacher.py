@@ -1,7 +1,5 @@
 """Distillation targets for the gender network: a teacher's embeddings, and a linear probe's log odds."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """A simulated camera. People and attacks pass through the same one, so its faults say nothing of which."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 from PIL import Image

@@ -1,7 +1,5 @@
 """`facewire train liveness`: the network behind the liveness attribute."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Examples with the teachers' answers, made once and kept in the cache."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Changes to uint8 BGR pixels, of which simulated cameras, prints and screens are made."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import cv2

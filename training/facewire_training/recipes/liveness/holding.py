@@ -1,7 +1,5 @@
 """What shows round an attack that does not fill the frame: margins, bezels, fingers and the room."""
 
-from __future__ import annotations
-
 import cmath
 
 import cv2

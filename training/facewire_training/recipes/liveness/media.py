@@ -1,7 +1,5 @@
 """What paper or a screen does to the picture on it. `side` is the size of the face's crop, in pixels."""
 
-from __future__ import annotations
-
 import cmath
 
 import cv2

@@ -1,7 +1,5 @@
 """The network: a branch for each view, and three opinions, whose weighted sum is its answer."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 

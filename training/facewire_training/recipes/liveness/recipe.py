@@ -1,7 +1,5 @@
 """How the network learns: from the labels, from both teachers' answers, and from one teacher's features."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +29,7 @@ class LivenessRecipe(Recipe):
         super().__init__()
         self.network = LivenessNetwork()
         self.to_teacher = nn.Conv2d(FEATURES, teachers.FEATURES[0], 1)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
         self._rows, self._batch_size, self._learning_rate = rows, batch_size, learning_rate
         sample = rows["features"][:1000].astype(np.float32)
         self._mean = sample.mean(axis=(0, 2, 3), keepdims=True)

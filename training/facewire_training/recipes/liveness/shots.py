@@ -1,7 +1,5 @@
 """A shot: the part of a camera's frame round one face, cut from a source picture."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from dataclasses import dataclass

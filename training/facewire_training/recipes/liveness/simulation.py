@@ -1,7 +1,5 @@
 """Examples of people and of attacks. Any live source serves for both, and all pass through one camera."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from enum import IntEnum
 

@@ -1,7 +1,5 @@
 """The faces that examples are made from: everyday photos, and a camera's frames of people and of attacks."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What other people's networks make of an example. Each gives the log-odds of its being live."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

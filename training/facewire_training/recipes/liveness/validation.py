@@ -1,7 +1,5 @@
 """The threshold, and the error rates at it, on examples of people and pictures that training left out."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 

@@ -1,7 +1,5 @@
 """`facewire train lowres`: face super-resolution, trained through a frozen embedder."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated

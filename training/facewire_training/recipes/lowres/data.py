@@ -1,7 +1,5 @@
 """Sharp faces with the teacher's embeddings of them, split by person for training and validation."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Makes a sharp face look as a small one does when it reaches the restorer."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from typing import NamedTuple, cast

@@ -1,7 +1,5 @@
 """The super-resolution network: a small U-Net that learns what to add to an enlarged face."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional

@@ -1,7 +1,5 @@
 """How super-resolution is learnt: from the sharp face's pixels, and from what an embedder sees in it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,7 +47,7 @@ class LowresRecipe(Recipe):
         super().__init__()
         self.network, self.teacher = RestorerNetwork(), Tutor(teacher, _STAGES)
         self.quick_teacher = QuickTutor(teacher, _STAGES)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
         people, rows = torch.from_numpy(training.people), training.rows
         sums = training.embeddings.new_zeros(training.people.max() + 1, training.embeddings.shape[1])
         centres = functional.normalize(sums.index_add(0, people[rows], training.embeddings[rows]))

@@ -1,7 +1,5 @@
 """How much nearer super-resolution brings a small face's embedding to the sharp one's."""
 
-from __future__ import annotations
-
 import torch
 
 from facewire_training.kit.tutor import QuickTutor

@@ -1,7 +1,5 @@
 """`facewire train legibility`: the face quality network."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from facewire.plugin import LEGIBILITY

@@ -1,7 +1,5 @@
 """Faces degraded by a known amount, and non-faces."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from typing import cast
@@ -48,7 +46,7 @@ def example(sets: Sets, random: np.random.Generator) -> tuple[Pixels, bool, floa
         sigma = math.hypot(sigma, (across + down) / 2)
     elif chance < 0.45:
         side = round(between(7.5, 48, random))
-        crop = augment.coarse(crop, side, random, random.choice([cv2.INTER_CUBIC, cv2.INTER_LINEAR]))
+        crop = augment.coarse(crop, side, random, int(random.choice([cv2.INTER_CUBIC, cv2.INTER_LINEAR])))
         sigma = math.hypot(sigma, _blur_of(side))
     if random.random() < 0.2:
         crop, noise = _noisy(crop, random)

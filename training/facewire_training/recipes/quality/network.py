@@ -1,7 +1,5 @@
 """The face quality network: whether a crop is a face, and how much of it is lost."""
 
-from __future__ import annotations
-
 from torch import Tensor, nn
 
 from facewire_training.kit.layers import active

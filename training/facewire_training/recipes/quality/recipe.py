@@ -1,7 +1,5 @@
 """How the quality network learns, from synthetic degradations of a known strength."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from torch import Tensor

@@ -1,7 +1,5 @@
 """`facewire train quality-issues`: the network behind `Face.quality_issues`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,7 +1,5 @@
 """Crops of faces and of the detectors' mistakes, degraded at random, with what is known of each."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import NamedTuple, cast

@@ -1,7 +1,5 @@
 """The network: from a crop to the logits of `facewire.recognition.quality.Logits`."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 

@@ -1,7 +1,5 @@
 """How the network learns: each output from the examples whose label for it is known."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from torch import Tensor

@@ -1,7 +1,5 @@
 """`facewire train wavelet`: the ResNet-14 behind the `wavelet-adaboost` recognizer."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal

@@ -1,7 +1,5 @@
 """Writes ResNet-14 with its weights in a byte each, and encodes faces with the file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Trains ResNet-14 on people who will never be enrolled, so that it suits anybody who is."""
 
-from __future__ import annotations
-
 import io
 import math
 from pathlib import Path
@@ -61,7 +59,7 @@ class GeneralRecipe(Recipe):
         rate: float,
     ) -> None:
         super().__init__()
-        self.network = ResNet14(SHAPE).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = ResNet14(SHAPE).to(memory_format=torch.channels_last)
         self._crops, self._rows, self._batch_size, self._rate = crops, rows, batch_size, rate
         known, self._people = np.unique(people[rows], return_inverse=True)
         self.margin = losses.CosFace(DIMENSIONS, len(known), scale=24, margin=0.15)

@@ -1,7 +1,5 @@
 """The wavelet paper's ResNet-14: 13 convolutions and one fully connected layer."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import torch

@@ -1,7 +1,5 @@
 """Trains ResNet-14 as the paper does: on the training photos of the very people that it will tell apart."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -32,7 +30,7 @@ _OWN_TERMS = "Those of the pictures that it was trained on, and of any teacher."
 class PaperRecipe(Recipe):
     def __init__(self, crops: Pixels, people: Array, batch_size: int, rate: float) -> None:
         super().__init__()
-        self.network = ResNet14(SHAPE).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = ResNet14(SHAPE).to(memory_format=torch.channels_last)
         self.classes = nn.Linear(DIMENSIONS, int(people.max()) + 1)
         self._crops, self._people, self._batch_size, self._rate = crops, people, batch_size, rate
 

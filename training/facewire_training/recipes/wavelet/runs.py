@@ -1,7 +1,5 @@
 """What a run of either preset is given, and what it hands back for the model card."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace

@@ -1,7 +1,5 @@
 """The console's page, scripts and styles. They hold no data, so they need no key."""
 
-from __future__ import annotations
-
 import hashlib
 from functools import cache
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Searching people by name, and many faces' pictures in one call."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial

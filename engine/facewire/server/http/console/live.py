@@ -1,7 +1,5 @@
 """One of the server's cameras over a WebSocket. A viewer asks for each frame, so a slow one only skips."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Pictures made small for a screen."""
 
-from __future__ import annotations
-
 import base64
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The console's own routes, behind the API's key, limits and logs. They may change in any release."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

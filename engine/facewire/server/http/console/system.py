@@ -1,7 +1,5 @@
 """What the server is made of, and how it is doing. It gives no URL, since one may hold a password."""
 
-from __future__ import annotations
-
 import time
 from functools import cached_property
 from importlib.metadata import version

@@ -1,7 +1,5 @@
 """Visits summed up, and as CSV."""
 
-from __future__ import annotations
-
 from datetime import datetime, tzinfo
 from functools import partial
 from operator import attrgetter
@@ -71,5 +69,5 @@ def _zone(name: str) -> tzinfo | None:
     """The server's own, if it does not know the browser's. Each time is written with its offset."""
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         return None
