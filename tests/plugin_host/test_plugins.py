@@ -201,11 +201,12 @@ def test_a_stream_goes_on_after_a_plugin_exits(api):
     ],
 )
 def test_a_faulty_recognizer_is_named_and_enrols_nobody_wrongly(api, recognizer, message):
-    api.create_collection(recognizer, recognizer=recognizer)
+    collection = f"{recognizer}-{type(api).__name__}"  # The two transports share a server.
+    api.create_collection(collection, recognizer=recognizer)
     with fails("PLUGIN_FAILED", f"'faulty' failed in '{recognizer}'.*{message}"):
         for person in "ab":
-            api.enroll(recognizer, person, **FACE)
-    assert "b" not in [person.name for person in api.people(recognizer)]
+            api.enroll(collection, person, **FACE)
+    assert "b" not in [person.name for person in api.people(collection)]
 
 
 def test_a_faulty_restorer_is_named_and_the_recognizer_above_it_is_not(site):
