@@ -75,7 +75,7 @@ class LowresRecipe(Recipe):
         return with_sides(small, sides), sharp, moved, self._targets[taught], training.people[taught]
 
     def forward(self, small: Tensor, sharp: Tensor, moved: Tensor, targets: Tensor, people: Tensor) -> Tensor:
-        """`moved` are the rows and the columns that the teacher sees. With no `targets`, only pixels count."""
+        """`moved` are the rows and columns that the teacher sees. With no `targets`, only pixels count."""
         restored = self.network.restored(small).float()
         loss = _PIXELS * ((restored - normalised(sharp)).abs() * self.face).mean()
         if not len(targets):
