@@ -167,7 +167,7 @@ def _made_ahead(make: Callable[[int], list[torch.Tensor]], indices: range) -> It
     loader = DataLoader(
         cast(Dataset[int], indices),
         batch_size=None,
-        collate_fn=make,
+        collate_fn=make,  # type: ignore[arg-type]  # With no batch size, it gets one index.
         num_workers=max(spare, 0),
         multiprocessing_context="fork" if spare > 0 else None,
         worker_init_fn=lambda _: cv2.setNumThreads(1),
