@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from facewire import Client, Engine, testing
+from facewire import Client, Engine, Frame, testing
 from support import COLLINS, HOPPER, fails
 from support.commands import command
 from support.databases import replica, sql
 from support.services import PATIENCE
-from support.synthetic_video import scene, stepped
+from support.synthetic_video import head, scene, stepped
 from support.videos import clip
 from support.visits import DAY, frames, names, record
 
@@ -200,3 +200,14 @@ def test_an_engine_that_nobody_closed_is_collected_after_recording():
     alive = weakref.ref(engine)
     del engine
     eventually(lambda: gc.collect() is not None and alive() is None)
+
+
+def test_the_face_that_is_kept_is_not_one_cut_by_the_frames_edge(api, collection):
+    large = head("collins", 280)
+    walk = [Frame(scene((large, x, 160)), DAY + i / 10) for i, x in enumerate(range(30, 150, 6))]
+    list(api.stream(walk, collection=collection, record=True))
+    (visit,) = api.visits(collection)
+    (cut,), (whole,) = (api.analyze(frame.image) for frame in (walk[0], walk[-1]))
+    (kept,) = api.analyze(api.visit_image(collection, visit.id))
+    assert cut.box.x == 0 < min(whole.box.x, kept.box.x)
+    assert cut.quality < 0.85 * whole.quality

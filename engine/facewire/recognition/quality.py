@@ -25,6 +25,7 @@ MIN_WIDTH = 24
 _SMALL, _FULL_WIDTH = 40, 80
 _LOGITS_PER_YAW = 10  # The network and the landmarks each miss some profiles.
 _BY_ISSUE_LOGIT = (-2, 3), (1, 0.6)
+_BY_SHARE_IN_PICTURE = (0.6, 0.95), (0.5, 1)
 
 # The curves of `Quality.legibility`. Stored vectors depend on them.
 _BY_FACE_LOGIT = (-3, 0), (0.1, 1)  # Not zero, so that a vector keeps its direction.
@@ -63,7 +64,8 @@ def upper_bound(face: Detection) -> float:
 
 
 def _by_size_and_pose(face: Detection, yaw: float) -> float:
-    return min(face.box.width / _FULL_WIDTH, 1) * math.exp(-4 * min(yaw, 1) ** 2)
+    whole = _interpolate(min(face.box.width, face.box.height) / face.width, *_BY_SHARE_IN_PICTURE)
+    return whole * min(face.box.width / _FULL_WIDTH, 1) * math.exp(-4 * min(yaw, 1) ** 2)
 
 
 def assess(faces: FrameFaces) -> list[Quality]:
