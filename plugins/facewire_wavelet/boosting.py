@@ -10,8 +10,8 @@ from facewire_wavelet.features import unit
 ROUNDS = 10
 _LEARNING_RATE = 0.1
 _COMPONENTS = 128
-# scikit-learn's C, for each person. Boosting ends at the first learner that makes no error.
-_C = 25
+# scikit-learn's alpha, which the people share. Boosting ends at the first learner that makes no error.
+_PENALTY = 0.04
 
 
 class Space:
@@ -49,7 +49,8 @@ class BoostedLogistic:
         points, count = self._space(features), int(people.max()) + 1
         self._weights = np.zeros((count, points.shape[1]))
         # With two classes scikit-learn fits one row, the difference of two, which doubles its penalty.
-        learner = LogisticRegression(C=_C * (4 if count == 2 else count), fit_intercept=False, tol=1e-3)
+        penalty = _PENALTY / (4 if count == 2 else count)
+        learner = LogisticRegression(alpha=penalty, fit_intercept=False, tol=1e-3)
         try:
             ensemble = boost(learner, points, people, seed, rounds, _LEARNING_RATE)
         except ValueError as error:

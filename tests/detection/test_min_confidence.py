@@ -43,7 +43,7 @@ def test_a_low_value_adds_to_the_default_faces(api, seed):
 
 def test_video_honours_it(api):
     counts = []
-    for value in (0.5, 0.8, 0.9):
+    for value in (0.5, 0.8, 0.92):
         results = list(api.stream([crowd(0)] * 5, video=True, min_confidence=value))
         assert all(face.confidence >= value for result in results for face in result.faces)
         counts.append(len(results[-1].faces))

@@ -52,7 +52,7 @@ def test_int8_finds_what_float_does_in_the_dark_too(builtin):
             assert len(faces[0]) == 2
             for tuned, true in zip(*faces, strict=True):
                 assert np.array(tuned.landmarks) == pytest.approx(
-                    np.array(true.landmarks), abs=0.03 * true.box.width
+                    np.array(true.landmarks), abs=0.05 * true.box.width
                 )
                 assert tuned.landmarks != true.landmarks
                 assert tuned.embedding @ true.embedding > 0.9

@@ -153,7 +153,8 @@ def test_a_face_that_appears_slowly_is_reported_when_a_photo_would_show_it(engin
         "comes nearer": lambda i: scene((head("hopper", 10 + 2 * i), 200, 160)),
     }[way]
     clip = list(map(frames, range(40)))
-    clear = next(r.index for r in engine.stream(clip) if any(face.confidence >= 0.9 for face in r.faces))
+    photos = ((result.index, face) for result in engine.stream(clip) for face in result.faces)
+    clear = next(index for index, face in photos if face.confidence >= 0.9 and face.box.height >= 20)
     assert all(result.faces for result in itertools.islice(engine.stream(clip, video=True), clear + 2, None))
 
 

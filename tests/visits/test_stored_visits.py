@@ -202,12 +202,12 @@ def test_an_engine_that_nobody_closed_is_collected_after_recording():
     eventually(lambda: gc.collect() is not None and alive() is None)
 
 
-def test_the_face_that_is_kept_is_not_one_cut_by_the_frames_edge(api, collection):
+def test_the_face_that_is_kept_is_not_one_cut_by_the_frames_edge(own):
     large = head("collins", 280)
     walk = [Frame(scene((large, x, 160)), DAY + i / 10) for i, x in enumerate(range(30, 150, 6))]
-    list(api.stream(walk, collection=collection, record=True))
-    (visit,) = api.visits(collection)
-    (cut,), (whole,) = (api.analyze(frame.image) for frame in (walk[0], walk[-1]))
-    (kept,) = api.analyze(api.visit_image(collection, visit.id))
+    list(own.stream(walk, collection="c", record=True))
+    (visit,) = own.visits("c")
+    (cut,), (whole,) = (own.analyze(frame.image) for frame in (walk[0], walk[-1]))
+    (kept,) = own.analyze(own.visit_image("c", visit.id))
     assert cut.box.x == 0 < min(whole.box.x, kept.box.x)
     assert cut.quality < 0.85 * whole.quality

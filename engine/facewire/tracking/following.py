@@ -115,15 +115,17 @@ class Follower:
         return sorted((f for f in shown if f.detection.prominence > 0), key=lambda f: -f.detection.prominence)
 
     def _refine(self, picture: Picture, expected: list[RawDetection]) -> list[RawDetection | None]:
-        """One window a face, and more for one whose score falls, as it does when a head rolls quickly."""
+        """One window a face, and more for a head that has rolled, which may show only as a lower score."""
         seen = self._refiner.once(picture, [(face, self._refiner.roll.next_turn(face)) for face in expected])
-        fallen = {
+        rolled = {
             i: face or before._replace(score=0)
             for i, (before, face) in enumerate(zip(expected, seen, strict=True))
-            if not face or face.score < min(before.score - _FALL, self._levels.clear)
+            if not face
+            or face.score < min(before.score - _FALL, self._levels.clear)
+            or self._refiner.roll.next_turn(face) != face.turn
         }
-        again = self._refiner.until_upright(picture, [*fallen.values()])
-        for i, (face, _) in zip(fallen, again, strict=True):
+        again = self._refiner.until_upright(picture, [*rolled.values()])
+        for i, (face, _) in zip(rolled, again, strict=True):
             seen[i] = face
         return seen
 

@@ -32,7 +32,7 @@ def calibrate(network: GenderNetwork, sources: Sequence[Source], seed: int) -> N
     windows += [non_face(shape.side, random) for _ in range(faces // 3)]
     with torch.no_grad():
         readings, maps = map(torch.cat, zip(*map(network.evidence, _chunks(np.stack(windows))), strict=True))
-    gate = LogisticRegression(C=0.01, max_iter=500).fit(maps.numpy(), np.arange(len(maps)) < faces)
+    gate = LogisticRegression(alpha=100, max_iter=500).fit(maps.numpy(), np.arange(len(maps)) < faces)
     network.calibration.gate_weights.copy_(torch.tensor(gate.coef_))
     network.calibration.gate_bias.copy_(torch.tensor(gate.intercept_))
     _fit_scale(network.calibration, readings[:faces], maps[:faces], torch.tensor(labels).float()[:, None])

@@ -50,7 +50,7 @@ def distillation_targets(
     known = [source.training[source.labels[source.training] >= 0] for source in sources]
     probe = make_pipeline(
         StandardScaler(copy=False),
-        LogisticRegression(C=0.001, class_weight="balanced", tol=1e-3, max_iter=500),
+        LogisticRegression(alpha=1000, class_weight="balanced", tol=1e-3, max_iter=500),
     ).fit(
         np.concatenate([each[rows] for each, rows in zip(inner, known, strict=True)], dtype=np.float32),
         np.concatenate([source.labels[rows] for source, rows in zip(sources, known, strict=True)]),
