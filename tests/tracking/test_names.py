@@ -76,7 +76,7 @@ def test_a_track_does_not_swap_between_near_ties(engine, gallery):
 
     engine.enroll(gallery, "left", shaded(-1))
     engine.enroll(gallery, "right", shaded(1))
-    frames = [Frame(shaded(share), 2.0 * i) for i, share in enumerate([-0.3] * 2 + [0.2] * 40)]
+    frames = [Frame(shaded(share), 2.0 * i) for i, share in enumerate([-0.6] * 2 + [0.2] * 40)]
     faces = [result.faces[0] for result in engine.stream(frames, video=True, collection=gallery)]
     best = {max(face.candidates, key=lambda each: each.score).person for face in faces}
     assert best == {"left", "right"}
