@@ -44,6 +44,11 @@ function complain(message) {
   process.exitCode = FAILED;
 }
 
+function fail(error) {
+  complain(error.message);
+  process.exit(); // Standard input may still be open.
+}
+
 async function stream(client, options, paths) {
   const waiting = []; // The paths sent and not yet answered. Results come in the same order.
 
@@ -70,7 +75,8 @@ async function stream(client, options, paths) {
   if (process.env.FACEWIRE_API_KEY) metadata.set("authorization", `Bearer ${process.env.FACEWIRE_API_KEY}`);
   // A pipeline takes the next file only when the call has room for it, and the next result only when
   // the output has. A bare loop of call.write() would hold every file in memory.
-  await pipeline(requests, client.streamAnalyze(metadata), lines, process.stdout);
+  const call = client.streamAnalyze(metadata).on("error", fail); // The pipeline would wait for more input.
+  await pipeline(requests, call, lines, process.stdout);
 }
 
 async function* standardInput() {
@@ -88,6 +94,5 @@ try {
     client.close();
   }
 } catch (error) {
-  complain(error.message);
-  process.exit(); // Standard input may still be open.
+  fail(error);
 }

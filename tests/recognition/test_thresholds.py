@@ -31,13 +31,15 @@ def test_a_gallery_of_infants_names_few_strange_infants(engine):
 
 
 def test_many_photos_of_one_adult_do_not_lower_the_threshold_for_an_infant(engine, gallery):
-    infant, stranger = testing.sample_crops()[:2]
-    adult, thresholds = testing.sample_crops()[-1], []
+    infant, *_, adult = testing.sample_crops()
+    probe, thresholds = np.roll(infant, 3, 1), []
     engine.enroll(gallery, "infant", infant, aligned=True)
     for photos in (range(1), range(1, 40)):
         for number in photos:
             engine.enroll(gallery, "adult", np.roll(adult, divmod(number, 7), (0, 1)), aligned=True)
-        thresholds.append(engine.analyze(stranger, collection=gallery, aligned=True)[0].threshold)
+        (face,) = engine.analyze(probe, collection=gallery, aligned=True)
+        assert face.candidates[0].person == "infant"
+        thresholds.append(face.threshold)
     assert len(engine.faces(gallery, "adult")) > 32
     assert thresholds[1] >= thresholds[0] - 1e-6
 

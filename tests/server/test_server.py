@@ -122,8 +122,11 @@ def test_a_port_in_use_is_not_shared(server):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_photos_of_many_sizes_do_not_pile_up_memory():
     photo, random = opened(COLLINS), np.random.default_rng(0)
-    frames = (saved(photo.resize(random.integers(100, 900, 2).tolist())) for _ in range(300))
+    mebibytes = []
     with testing.server("--cores", "2") as server, Client(server.address) as client:
-        assert sum(len(result.faces) for result in client.stream(frames, embeddings=True)) > 150
-        resident = re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())
-    assert int(resident[1]) < 450 * 1024
+        for _ in range(2):  # The first fills the runtime's caches, whose size depends on the processor.
+            frames = (saved(photo.resize(random.integers(100, 900, 2).tolist())) for _ in range(250))
+            assert sum(len(result.faces) for result in client.stream(frames, embeddings=True)) > 125
+            status = Path(f"/proc/{server.process.pid}/status").read_text()
+            mebibytes.append(int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024)
+    assert mebibytes[1] < min(mebibytes[0] + 60, 560)

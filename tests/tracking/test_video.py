@@ -75,7 +75,7 @@ def test_one_who_takes_anothers_place_does_not_take_their_name(engine, only_coll
     assert seen == [(1, "collins")] * 4 + [(2, None)] * 4 + [(1, "collins")]
 
 
-@pytest.mark.parametrize("length", [4, 5, 8, 20, 40])
+@pytest.mark.parametrize("length", [3, 4, 5, 6, 7, 8, 12, 20, 40])
 def test_a_name_does_not_survive_a_dissolve(engine, only_collins, length):
     first, second = scene(("collins", 240, 160)), scene(("hopper", 240, 160))
     frames = [cv2.addWeighted(first, 1 - share, second, share, 0) for share in np.linspace(0, 1, length)]

@@ -204,10 +204,11 @@ def test_an_engine_that_nobody_closed_is_collected_after_recording():
 
 def test_the_face_that_is_kept_is_not_one_cut_by_the_frames_edge(own):
     large = head("collins", 280)
-    walk = [Frame(scene((large, x, 160)), DAY + i / 10) for i, x in enumerate(range(30, 150, 6))]
+    walk = [Frame(scene((large, x, 160)), DAY + i / 4) for i, x in enumerate(range(30, 150, 5))]
     list(own.stream(walk, collection="c", record=True))
     (visit,) = own.visits("c")
     (cut,), (whole,) = (own.analyze(frame.image) for frame in (walk[0], walk[-1]))
     (kept,) = own.analyze(own.visit_image("c", visit.id))
-    assert cut.box.x == 0 < min(whole.box.x, kept.box.x)
+    assert cut.box.x == 0 < whole.box.x
+    assert kept.quality == pytest.approx(whole.quality, abs=0.08)
     assert cut.quality < 0.85 * whole.quality

@@ -11,6 +11,8 @@ from facewire.imaging import alignment
 from facewire.imaging.picture import Picture
 from facewire.types import Box, Floats, Point
 
+_FEATURES = 0.66  # Of an aligned crop's side.
+
 
 @dataclass(frozen=True, slots=True)
 class Detection:
@@ -21,6 +23,8 @@ class Detection:
     landmarks: Floats
     width: float
     prominence: float
+    in_view: float = 1
+    """The share of its features that lie in the picture. A detector may fit `box` to what it sees of them."""
 
     @property
     def points(self) -> tuple[Point, ...]:
@@ -51,4 +55,12 @@ def to_detection(face: RawDetection, picture: Picture) -> Detection:
     off_centre = math.hypot(x / picture.width - 0.5, y / picture.height - 0.5)
     prominence = math.sqrt(box.width * box.height) * math.exp(-4 * off_centre**2)
     landmarks = np.array(face.landmarks, np.complex64).view(np.float32).reshape(5, 2)
-    return Detection(box, face.score, landmarks, face.width, prominence)
+    return Detection(box, face.score, landmarks, face.width, prominence, _in_view(face, picture))
+
+
+def _in_view(face: RawDetection, picture: Picture) -> float:
+    middle, side = sum(face.landmarks) / 5, _FEATURES * abs(alignment.placement(face.landmarks)[1]) or 1
+    return math.prod(
+        min(max(0.5 + min(at, size - at) / side, 0), 1)
+        for at, size in ((middle.real, picture.width), (middle.imag, picture.height))
+    )

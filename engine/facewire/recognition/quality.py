@@ -25,7 +25,7 @@ MIN_WIDTH = 24
 _SMALL, _FULL_WIDTH = 40, 80
 _LOGITS_PER_YAW = 10  # The network and the landmarks each miss some profiles.
 _BY_ISSUE_LOGIT = (-2, 3), (1, 0.6)
-_BY_SHARE_IN_PICTURE = (0.6, 0.95), (0.5, 1)
+_BY_SHARE_IN_VIEW = (0.7, 0.97), (0.5, 1)
 
 # The curves of `Quality.legibility`. Stored vectors depend on them.
 _BY_FACE_LOGIT = (-3, 0), (0.1, 1)  # Not zero, so that a vector keeps its direction.
@@ -64,7 +64,7 @@ def upper_bound(face: Detection) -> float:
 
 
 def _by_size_and_pose(face: Detection, yaw: float) -> float:
-    whole = _interpolate(min(face.box.width, face.box.height) / face.width, *_BY_SHARE_IN_PICTURE)
+    whole = _interpolate(face.in_view, *_BY_SHARE_IN_VIEW)
     return whole * min(face.box.width / _FULL_WIDTH, 1) * math.exp(-4 * min(yaw, 1) ** 2)
 
 

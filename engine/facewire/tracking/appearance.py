@@ -16,7 +16,7 @@ _INNER = np.s_[7:23, 4:20]  # From the brows to the chin.
 _WIDTHS = (12, 32)
 _HEAD_UNCHANGED, _FEATURES_UNCHANGED = (0.85, 0.9), (0.7, 0.87)
 _HEAD_CONTINUES, _FEATURES_CONTINUE = (0.7, 0.8), (0.45, 0.78)
-_HEAD_LIKE_LAST_VIEW = (0.4, 0.65)
+_HEAD_LIKE_LAST_VIEW, _HEAD_STILL = (0.4, 0.65), (0.85, 0.96)
 
 
 class Appearance:
@@ -50,6 +50,10 @@ class Appearance:
         """
         usual, any_change = later._level(_HEAD_LIKE_LAST_VIEW), later._level(_HEAD_UNCHANGED)
         return self._match(picture, later._centre)[0] < usual + caution * (any_change - usual)
+
+    def still_shown(self, picture: Picture, landmarks: Sequence[complex]) -> bool:
+        """Whether the face with these landmarks has hardly changed since this view."""
+        return self._match(picture, alignment.placement(landmarks)[0])[0] >= self._level(_HEAD_STILL)
 
     def _level(self, levels: tuple[float, float]) -> float:
         return levels[0] + self._size * (levels[1] - levels[0])

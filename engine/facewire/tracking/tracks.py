@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from facewire.common.timing import timed
 from facewire.detection.detections import Detection
+from facewire.imaging import alignment
 from facewire.imaging.picture import Picture
 from facewire.recognition import quality
 from facewire.recognition.gatekeeping import Evidence
@@ -201,12 +202,14 @@ def _best_first(pairings: list[_Pairing]) -> dict[int, Track]:
 
 
 def _due(track: Track, picture: Picture, face: Detection, appearance: Appearance, now: int) -> bool:
-    """Only a face that has just been detected has landmarks that are good enough to embed."""
-    caution = (1 if track.in_doubt else _CAUTION_IF_NAMED) if track.probe.named else 0
+    """A face just detected has the best landmarks. Only a name in doubt cannot wait for them."""
+    doubted = track.in_doubt and track.probe.named
+    if doubted and not track.viewed.still_shown(picture, alignment.points(face.landmarks)):
+        return True
     return appearance is not track.appearance and (
-        now >= track.view_at + (_CONFIRM_DOUBT_MS if caution == 1 else _CONFIRM_MS)
+        now >= track.view_at + (_CONFIRM_DOUBT_MS if doubted else _CONFIRM_MS)
         or quality.upper_bound(face) > _BETTER * track.best_bound
-        or track.viewed.drifted_to(picture, appearance, caution)
+        or track.viewed.drifted_to(picture, appearance, _CAUTION_IF_NAMED if track.probe.named else 0)
     )
 
 
