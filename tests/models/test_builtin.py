@@ -99,6 +99,10 @@ def test_the_embedder_is_trained_from_a_teacher(people, tmp_path):
     card = (tmp_path / "out/embedder.md").read_text()
     assert "teacher.onnx" in card
     assert "trained on 4 faces" in card
+    for start, numbers in ((tmp_path / "out", 256), (BUILTIN, 128)):
+        again = "--start", start / "embedder.onnx", "--out", tmp_path / f"{numbers}"
+        run("train", "embedder", "--data", people, *again, *options)
+        assert f"into {numbers} numbers" in (tmp_path / f"{numbers}/embedder.md").read_text()
 
 
 def test_the_embedder_is_fine_tuned_served_and_needs_calibrating(builtin, people, tmp_path):

@@ -19,7 +19,6 @@ from facewire_training.kit.export import export
 from facewire_training.kit.loop import Run, fit
 from facewire_training.kit.scenes import Sets
 from facewire_training.recipes.embedder.data import is_held_out, load
-from facewire_training.recipes.embedder.network import DIMENSIONS
 from facewire_training.recipes.embedder.recipe import EmbedderRecipe, Settings
 from facewire_training.recipes.embedder.validation import validate
 
@@ -103,7 +102,8 @@ def train(
     results = validate(recipe.network, training.faces(validated), people[validated])
     write_card(
         path,
-        summary=f"Turns an aligned face into {DIMENSIONS} numbers. Takes uint8 RGB shaped (n, 112, 112, 3).",
+        summary=f"Turns an aligned face into {recipe.network.dimensions} numbers. "
+        "Takes uint8 RGB shaped (n, 112, 112, 3).",
         data=f"{credit} It was trained on {len(training.table):,} faces, and {len(held_out):,} of other "
         "people were kept for validation. "
         + (f"The teacher was `{teacher.name}`." if teacher else "It had no teacher."),

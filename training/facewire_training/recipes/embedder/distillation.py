@@ -9,7 +9,7 @@ from torch.nn import functional
 from facewire_training.kit import losses
 from facewire_training.kit.export import normalised
 from facewire_training.kit.tutor import QuickTutor, Tutor
-from facewire_training.recipes.embedder.network import DIMENSIONS, FEATURES
+from facewire_training.recipes.embedder.network import EmbedderNetwork
 
 _DEPTHS = (0.55, 0.8, 0.99)  # Midway through MobileFaceNet's grid of 14, its end, and the end of that of 7.
 _HINTED = (128, 128, 192)  # Directions of each that are kept.
@@ -23,7 +23,7 @@ class Distillation(nn.Module):
     basis: Tensor
     """Takes the teacher's embeddings into the student's space."""
 
-    def __init__(self, teacher: Path, faces: Tensor, started: nn.Module | None) -> None:
+    def __init__(self, teacher: Path, faces: Tensor, student: EmbedderNetwork, started: bool) -> None:
         """`faces` are a sample of uint8 RGB crops. A student that has `started` already keeps its space."""
         super().__init__()
         self.teacher = QuickTutor(teacher, _DEPTHS)
@@ -31,8 +31,8 @@ class Distillation(nn.Module):
             torch.cat([self.teacher(part)[0] for part in torch.split(faces, _CHUNK)])
         )
         self.register_buffer("mean", theirs.mean(0))
-        self.register_buffer("basis", _basis(theirs - self.mean, faces, started))
-        probed = zip(FEATURES, _HINTED, _probed(self.teacher, faces[:_PROBED]), strict=False)
+        self.register_buffer("basis", _basis(theirs - self.mean, faces, student, started))
+        probed = zip(student.features, _HINTED, _probed(self.teacher, faces[:_PROBED]), strict=False)
         self.hints = nn.ModuleList(_Hint(*ours, kept, *found) for ours, kept, found in probed)
 
     def forward(self, traced: list[Tensor], clean: Tensor, done: Tensor) -> Tensor:
@@ -98,11 +98,11 @@ def _probed(teacher: Tutor, faces: Tensor) -> list[tuple[Tensor, Tensor]]:
 
 
 @torch.no_grad()
-def _basis(theirs: Tensor, faces: Tensor, started: nn.Module | None) -> Tensor:
+def _basis(theirs: Tensor, faces: Tensor, student: EmbedderNetwork, started: bool) -> Tensor:
     """Their principal axes or, for a student that has started, the rotation that best fits its embeddings."""
-    if started is None:
-        axes: Tensor = torch.linalg.eigh(theirs.T @ theirs).eigenvectors.flip(1)[:, :DIMENSIONS]
-        return functional.pad(axes, (0, DIMENSIONS - axes.shape[1]))
-    ours = functional.normalize(torch.cat([started(part) for part in torch.split(faces, _CHUNK)]))
+    if not started:
+        axes: Tensor = torch.linalg.eigh(theirs.T @ theirs).eigenvectors.flip(1)[:, : student.dimensions]
+        return functional.pad(axes, (0, student.dimensions - axes.shape[1]))
+    ours = functional.normalize(torch.cat([student(part) for part in torch.split(faces, _CHUNK)]))
     left, _, right = torch.linalg.svd(theirs.T @ ours, full_matrices=False)
     return torch.matmul(left, right)

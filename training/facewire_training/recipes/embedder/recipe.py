@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 import torch
@@ -13,10 +13,9 @@ from facewire.types import Array
 from facewire_training.kit import losses
 from facewire_training.kit.loop import Recipe, Step
 from facewire_training.kit.muon import Muon, weights_and_others
-from facewire_training.kit.resume import restore
 from facewire_training.recipes.embedder.data import TrainingSet
 from facewire_training.recipes.embedder.distillation import Distillation
-from facewire_training.recipes.embedder.network import DIMENSIONS, EmbedderNetwork
+from facewire_training.recipes.embedder.network import MobileEmbedder, restored
 from facewire_training.recipes.embedder.views import Views
 
 _SAMPLED = 6000  # The most views from which the teacher's space is estimated.
@@ -38,17 +37,22 @@ class EmbedderRecipe(Recipe):
 
     def __init__(self, training: TrainingSet, teacher: Path | None, settings: Settings) -> None:
         super().__init__()
-        self.network, self._views = EmbedderNetwork(), Views(training, invent=teacher is not None)
-        if settings.start:
-            restore(self.network, settings.start)
+        self.network = restored(settings.start) if settings.start else MobileEmbedder()
+        self._views = Views(training, invent=teacher is not None)
         if teacher:
             count = min(_SAMPLED, settings.steps * settings.batch_size)
             faces = torch.tensor(self._drawn(count, np.random.default_rng(0))[1])
-            self.loss = Distillation(teacher, faces, self.network if settings.start else None)
+            self.loss = Distillation(teacher, faces, self.network.eval(), started=bool(settings.start))
         else:
-            self.loss = losses.CosFace(DIMENSIONS, int(training.table["person"].max()) + 1)
+            self.loss = losses.CosFace(self.network.dimensions, int(training.table["person"].max()) + 1)
         self.network.to(memory_format=torch.channels_last)
         self._settings = settings
+
+    def train(self, mode: bool = True) -> Self:
+        """In fine-tuning, a few people's faces would upset a batch norm that export has left."""
+        super().train(mode)
+        self.network.train(mode and not self._settings.start)
+        return self
 
     def batch(self, step: Step) -> tuple[Array, Array, Array, Tensor]:
         done = torch.tensor(step.index / self._settings.steps)
