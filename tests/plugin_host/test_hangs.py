@@ -9,6 +9,7 @@ import pytest
 
 from facewire import Engine
 from support import fails, noise
+from support.databases import replica, sql
 from support.hangs import hanging
 from support.services import PATIENCE, until
 
@@ -16,7 +17,7 @@ FACE = noise(0)
 WAYS = ("block", "spin", "engine")
 NAMES = [
     *("photo", "lazy", "enrol", "verify", "stream", "video", "encode", "adapt", "prepare", "samples"),
-    *("weigh", "refusal", "restore", "fit", "slow_fit", "score", "repeat", "crowd", "slow", *WAYS),
+    *("weigh", "refusal", "restore", "fit", "slow_fit", "score", "repeat", "crowd", "slow", "stored", *WAYS),
 ]
 
 
@@ -175,6 +176,17 @@ def test_a_plugin_that_repeats_is_set_aside_until_it_answers_again(engine, hangs
     until(lambda: not listed())
     assert analyzed(engine, "repeat")
     assert analyzed(engine, "repeat")
+
+
+def test_a_hang_in_re_embedding_blames_no_face(hangs, tmp_path):
+    with replica(store := tmp_path / "gallery.db") as engine:
+        filled(engine, "stored")
+    sql(store, "DELETE FROM vectors")
+    with replica(store) as engine:
+        encoded(engine, "stored")
+        with hangs("stored", "encode"), timeout(engine, 0.3), fails("PLUGIN_FAILED", "'stored'") as caught:
+            engine.reindex("stored")
+    assert "face" not in caught.value.metadata
 
 
 def test_a_slow_plugin_serves_every_call(engine, hangs):

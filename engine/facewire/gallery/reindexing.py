@@ -11,6 +11,7 @@ from itertools import islice
 
 from facewire.errors import FacewireError, Reason, public
 from facewire.gallery import enrolment
+from facewire.plugin_host.watchdog import Overrun
 from facewire.recognition.embedder import Embedder
 from facewire.recognition.encoder import Encoder
 from facewire.runtime import Outage
@@ -139,7 +140,7 @@ class Reindexer:
     def _vector(self, crop: Crop | None, encoder: Encoder) -> Floats | FacewireError | None:
         try:
             return encoder(enrolment.from_crop(crop, self._embedder))[0] if crop else None
-        except Outage:
+        except Outage, Overrun:  # No fault of this face, whose owner would be told to forget it.
             raise
         except Exception as error:
             return public(error)
