@@ -2,21 +2,16 @@
 
 import logging
 import math
-import os
-import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
-from typing import cast
 
-import cv2
 import numpy as np
 import torch
 from torch import nn
-from torch.utils.data import DataLoader, Dataset
 
 from facewire import FacewireError, Reason
 from facewire.types import Array
@@ -72,11 +67,6 @@ class Recipe(nn.Module, ABC):
     """Holds all that is trained, as submodules, and says how to train it."""
 
     max_gradient_norm: float | None = None
-    accelerated = False
-    """On a GPU, have other processes make the batches, and compile `forward`.
-
-    `batch` must then change nothing and use only `step.random`, and `forward` must not branch on values.
-    """
 
     @abstractmethod
     def batch(self, step: Step) -> Sequence[Array | torch.Tensor]:
@@ -117,23 +107,19 @@ def _train(recipe: Recipe, run: Run, place: devices.Place) -> None:
         {"recipe": recipe, "optimizer": optimizer, "scaler": scaler},
     )
     start, saved_at, losses = checkpoint.restore(), time.monotonic(), []
-    shared: Callable[..., torch.Tensor] = (
-        nn.parallel.DistributedDataParallel(recipe) if place.processes > 1 else recipe
-    )
+    shared = nn.parallel.DistributedDataParallel(recipe) if place.processes > 1 else recipe
     indices = range(start, run.steps)
-    batches: Iterator[list[torch.Tensor]] = map(partial(_batch, recipe, run, place), indices)
-    if recipe.accelerated and place.device.type == "cuda":
-        batches = _made_ahead(partial(_batch, recipe, run, place), indices)
-        shared = torch.compile(shared, dynamic=False)
     if start and place.rank == 0:
         log.info("Resuming after step %d of %d", start, run.steps)
 
     for index in reporting.progress(indices, len(indices), "Training") if place.rank == 0 else indices:
-        batch = [part.to(place.device, non_blocking=True) for part in next(batches)]
+        random = np.random.default_rng([run.seed, 1, index, place.rank])
+        torch.manual_seed(int(random.integers(2**63)))
+        batch = recipe.batch(Step(index, random, run.seed, place.rank, place.processes))
         for group, peak in zip(optimizer.param_groups, peaks, strict=True):
             group["lr"] = peak * recipe.schedule(index / run.steps)
         with torch.autocast(place.device.type, place.dtype, enabled=place.dtype != torch.float32):
-            loss = shared(*batch)
+            loss = shared(*(torch.as_tensor(part, device=place.device) for part in batch))
         _descend(loss, recipe, optimizer, scaler)
         losses.append(loss.detach())
 
@@ -153,27 +139,6 @@ def _train(recipe: Recipe, run: Run, place: devices.Place) -> None:
             saved_at = time.monotonic()
             if place.rank == 0:
                 checkpoint.save(done)
-
-
-def _batch(recipe: Recipe, run: Run, place: devices.Place, index: int) -> list[torch.Tensor]:
-    random = np.random.default_rng([run.seed, 1, index, place.rank])
-    torch.manual_seed(int(random.integers(2**63)))
-    return [*map(torch.as_tensor, recipe.batch(Step(index, random, run.seed, place.rank, place.processes)))]
-
-
-def _made_ahead(make: Callable[[int], list[torch.Tensor]], indices: range) -> Iterator[list[torch.Tensor]]:
-    """The workers are forked, so that they share the training set. Only Linux allows that."""
-    spare = (os.cpu_count() or 1) // torch.cuda.device_count() - 1 if sys.platform == "linux" else 0
-    loader = DataLoader(
-        cast(Dataset[int], indices),
-        batch_size=None,
-        collate_fn=make,  # type: ignore[arg-type]  # With no batch size, it gets one index.
-        num_workers=max(spare, 0),
-        multiprocessing_context="fork" if spare > 0 else None,
-        worker_init_fn=lambda _: cv2.setNumThreads(1),
-        pin_memory=True,
-    )
-    return iter(loader)
 
 
 def _descend(

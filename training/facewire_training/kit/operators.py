@@ -12,7 +12,7 @@ from onnx import helper
 from torch import Tensor
 from torch.nn import functional
 
-type _Pair = tuple[int, ...]
+_Pair = tuple[int, ...]
 
 
 def _conv(
@@ -29,8 +29,7 @@ def _conv(
     top, left, bottom, right = pads
     if (top, left) != (bottom, right):
         x, top, left = functional.pad(x, (left, right, top, bottom)), 0, 0
-    depthwise = group == len(weight) == x.shape[1] and set(dilations) == {1}
-    if depthwise and not (weight.requires_grad or x.is_cuda):
+    if group == len(weight) == x.shape[1] and set(dilations) == {1} and not weight.requires_grad:
         return cast(Tensor, _Depthwise.apply(x, weight, bias, tuple(strides), (top, left)))
     return functional.conv2d(x, weight, bias, tuple(strides), (top, left), tuple(dilations), group)
 

@@ -15,7 +15,7 @@ _DEPTHS = (0.55, 0.8, 0.99)  # Midway through MobileFaceNet's grid of 14, its en
 _HINTED = (128, 128, 192)  # Directions of each that are kept.
 _PROBED, _CHUNK = 192, 16  # Faces on which the teacher's sensitivity is measured.
 _SIMILARITIES = 30
-_FIRST_HINTS, _LAST_HINTS = 2.5, 0.05
+_FIRST_HINTS, _LAST_HINTS = 2.5, 0.1
 
 
 class Distillation(nn.Module):
@@ -35,7 +35,7 @@ class Distillation(nn.Module):
         probed = zip(student.features, _HINTED, _probed(self.teacher, faces[:_PROBED]), strict=False)
         self.hints = nn.ModuleList(_Hint(*ours, kept, *found) for ours, kept, found in probed)
 
-    def forward(self, traced: list[Tensor], clean: Tensor, done: Tensor) -> Tensor:
+    def forward(self, traced: list[Tensor], clean: Tensor, done: float) -> Tensor:
         """The features lead at first, since they say far more about each view, and then give way."""
         (embeddings, *features), (targets, *wanted) = traced, self.teacher(clean)
         with torch.autocast(targets.device.type, enabled=False):
@@ -43,7 +43,7 @@ class Distillation(nn.Module):
             theirs = functional.normalize((functional.normalize(targets.float()) - self.mean) @ self.basis)
             loss = losses.distillation(ours, theirs)
             loss = loss + _SIMILARITIES * functional.mse_loss(ours @ ours.T, theirs @ theirs.T)
-        weight = _LAST_HINTS + _FIRST_HINTS * (1 - done) ** 4
+        weight = _LAST_HINTS + _FIRST_HINTS * (1 - done) ** 2
         for hint, got, want in zip(self.hints, features, wanted, strict=False):
             loss = loss + weight * hint(got, want)
         return loss

@@ -32,7 +32,6 @@ class Settings:
 
 
 class EmbedderRecipe(Recipe):
-    accelerated = True
     loss: Distillation | losses.CosFace
 
     def __init__(self, training: TrainingSet, teacher: Path | None, settings: Settings) -> None:
@@ -46,7 +45,7 @@ class EmbedderRecipe(Recipe):
         else:
             self.loss = losses.CosFace(self.network.dimensions, int(training.table["person"].max()) + 1)
         self.network.to(memory_format=torch.channels_last)
-        self._settings = settings
+        self._settings, self._done = settings, 0.0
 
     def train(self, mode: bool = True) -> Self:
         """In fine-tuning, a few people's faces would upset a batch norm that export has left."""
@@ -54,9 +53,9 @@ class EmbedderRecipe(Recipe):
         self.network.train(mode and not self._settings.start)
         return self
 
-    def batch(self, step: Step) -> tuple[Array, Array, Array, Tensor]:
-        done = torch.tensor(step.index / self._settings.steps)
-        return *self._drawn(step.share(self._settings.batch_size), step.random), done
+    def batch(self, step: Step) -> tuple[Array, Array, Array]:
+        self._done = step.index / self._settings.steps
+        return self._drawn(step.share(self._settings.batch_size), step.random)
 
     def _drawn(self, count: int, random: np.random.Generator) -> tuple[Array, Array, Array]:
         seen, clean, people = map(
@@ -64,10 +63,10 @@ class EmbedderRecipe(Recipe):
         )
         return to_rgb(seen), to_rgb(clean), people
 
-    def forward(self, seen: Tensor, clean: Tensor, people: Tensor, done: Tensor) -> Tensor:
+    def forward(self, seen: Tensor, clean: Tensor, people: Tensor) -> Tensor:
         traced = self.network.trace(seen)
         if isinstance(self.loss, Distillation):
-            return cast(Tensor, self.loss(traced, clean, done))
+            return cast(Tensor, self.loss(traced, clean, self._done))
         return cast(Tensor, self.loss(traced[0], people))
 
     def optimizer(self) -> torch.optim.Optimizer:

@@ -11,7 +11,7 @@ from facewire.types import Array, Pixels
 from facewire_training.kit import augment, drawing
 from facewire_training.recipes.embedder.data import SOURCE_SIZE, UNLABELLED, TrainingSet
 
-_BLENDED, _RESHAPED, _RECOLOURED, _COVERED, _DEGRADED = 0.6, 0.65, 0.4, 0.06, 0.15
+_BLENDED, _RESHAPED, _RECOLOURED, _COVERED, _DEGRADED = 0.55, 0.6, 0.4, 0.05, 0.15
 _CANDIDATES, _YAW_RANKS = 24, 0.03
 _KNOTS = 7
 

@@ -39,7 +39,6 @@ class Settings:
 
 
 class LowresRecipe(Recipe):
-    accelerated = True
     centres: Tensor
     face: Tensor
 
@@ -62,26 +61,26 @@ class LowresRecipe(Recipe):
             resume.begin(self.network, settings.start, torch.tensor(sample))
         self._training, self._settings = training, settings
         self._opening = 0 if settings.start else _PIXELS_ONLY
+        self._pixels_only, self._shift = True, (0, 0)
 
-    def batch(self, step: Step) -> tuple[Array, Array, Array, Tensor, Array]:
+    def batch(self, step: Step) -> tuple[Array, Array, Tensor, Array]:
         training = self._training
         rows = training.rows[step.rows(len(training.rows), self._settings.batch_size)]
         examples = [
             degradation.example(training.sources[row], self._settings.harsh, step.random) for row in rows
         ]
         small, sharp, sides = map(np.array, zip(*examples, strict=True))
-        moved = (np.arange(CROP_SIZE) + step.random.integers(-_SHIFT, _SHIFT + 1, (2, 1))) % CROP_SIZE
-        taught = rows if step.index >= self._opening * self._settings.steps else rows[:0]
-        return with_sides(small, sides), sharp, moved, self._targets[taught], training.people[taught]
+        self._pixels_only = step.index < self._opening * self._settings.steps
+        self._shift = tuple(step.random.integers(-_SHIFT, _SHIFT + 1, 2).tolist())
+        return with_sides(small, sides), sharp, self._targets[rows], training.people[rows]
 
-    def forward(self, small: Tensor, sharp: Tensor, moved: Tensor, targets: Tensor, people: Tensor) -> Tensor:
-        """`moved` are the rows and columns that the teacher sees. With no `targets`, only pixels count."""
+    def forward(self, small: Tensor, sharp: Tensor, targets: Tensor, people: Tensor) -> Tensor:
         restored = self.network.restored(small).float()
         loss = _PIXELS * ((restored - normalised(sharp)).abs() * self.face).mean()
-        if not len(targets):
+        if self._pixels_only:
             return loss
-        _, *wanted = self.quick_teacher(sharp.index_select(1, moved[0]).index_select(2, moved[1]).flip(3))
-        embeddings, *features = self.teacher(restored.index_select(2, moved[0]).index_select(3, moved[1]))
+        _, *wanted = self.quick_teacher(sharp.roll(self._shift, (1, 2)).flip(3))
+        embeddings, *features = self.teacher(restored.roll(self._shift, (2, 3)))
         for got, want in zip(features, wanted, strict=True):
             error = functional.mse_loss(got.float(), want.float()) / want.float().var((0, 2, 3)).mean()
             loss = loss + _FEATURES * error / len(features)
