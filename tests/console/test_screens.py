@@ -13,7 +13,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from facewire import Client, testing
-from support import COLLINS, HOPPER, noise, opened
+from support import COLLINS, HOPPER, noise, opened, side_by_side
 from support.services import free_port, until
 from support.visits import record
 
@@ -81,6 +81,29 @@ def test_a_face_in_a_photo_is_enrolled_and_then_named(site, own, console, photos
     console.click("Enrol")
     console.sees("It seems to be a print.")
     assert people(site, own) == {MARKUP: 1}
+
+
+def test_a_second_face_of_one_person_says_why_it_has_no_name(site, own, console, tmp_path):
+    site.api.enroll(own, "Eileen", COLLINS)
+    console.lacks("Nobody is enrolled yet")
+    Image.fromarray(side_by_side(COLLINS, COLLINS)[..., ::-1]).save(twice := tmp_path / "twice.jpg")
+    console.send("paste", console.top, twice)
+    console.sees("2 faces, 1 recognised")
+    console.sees("Another face matches Eileen better.")
+
+
+def test_a_photo_is_still_read_when_an_option_changes_meanwhile(console, photos):
+    console.send("paste", console.top, HOPPER)
+    console.sees("1 face,")
+    held = []
+    console.page.route("**/console/preview", lambda route: held.append(route))
+    opened(photos.both).save(scan := photos.both.with_name("scan.tif"))
+    with console.page.expect_request("**/console/preview"):
+        console.send("paste", console.top, scan)
+    with console.page.expect_response("**/v1/analyze"):
+        console.top.get_by_label("Badge").uncheck()
+    held.pop().continue_()
+    console.sees("2 faces,")
 
 
 def test_photos_are_pasted_shot_and_read_in_any_format(console, tmp_path):
@@ -163,6 +186,20 @@ def test_a_servers_camera_is_shown_until_it_is_lost(console, door):
     console.sees("Lost, trying again. The camera")
     console.sees("Last seen")
     expect(console.page.locator(".box")).to_have_count(0)
+
+
+def test_naming_a_face_that_a_servers_camera_refused_warns_first(tab, photos, tmp_path):
+    port = free_port()
+    options = "--camera", f"door=http://127.0.0.1:{port}/", "--camera-plugin", "liveness"
+    strict = "--plugin-setting", "liveness.strictness=10", "--collection", "site"
+    with (
+        testing.camera(lambda _: photos.frame.read_bytes(), 5, port),
+        testing.server(*options, *strict, "--store", tmp_path / "gallery.db", http=True) as server,
+    ):
+        console = tab(server.url)
+        console.page.goto(f"{server.url}/#/live")
+        console.page.locator(".box.bad").first.click()
+        console.sees("This face was marked “Not live”. Naming it enrols it all the same.")
 
 
 def test_a_folder_is_added_with_a_reason_for_each_refusal(site, own, console, photos, tmp_path):

@@ -8,6 +8,7 @@ import { note } from "./controls.js";
 import { ask } from "./dialogs.js";
 import { nameField } from "./name-field.js";
 import { notify } from "./notices.js";
+import { markedWarning } from "./readings.js";
 
 /** @param {Photo} photo @param {Face} face @param {string[]} plugins Those that may refuse it. */
 export function enrolFace(photo, face, plugins) {
@@ -18,6 +19,7 @@ export function enrolFace(photo, face, plugins) {
     body: [
       h("div", { class: "beside" }, cutOut(photo, face.box), name.element),
       h("p", { class: "muted" }, "A new name adds a person. A known one gets this as another photo."),
+      !plugins.length && markedWarning(face),
       issues && note("warn", `This face may match poorly: ${issues}.`),
     ],
     verb: "Enrol",

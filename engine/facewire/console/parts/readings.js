@@ -2,7 +2,7 @@
 
 import { h, styled } from "../lib/dom.js";
 import { capitalised, count, percent } from "../lib/format.js";
-import { chip } from "./controls.js";
+import { chip, note } from "./controls.js";
 
 /** Labels that are a verdict on the face, whichever attribute has them. */
 const VERDICTS = new Map(
@@ -24,6 +24,14 @@ export function caption({ person, attributes }, nameless = "Unknown") {
   const verdicts = Object.values(attributes).map(({ label }) => VERDICTS.get(label ?? ""));
   const worst = ["bad", "warn"].map((tone) => verdicts.find((each) => each?.tone === tone)).find(Boolean);
   return worst ?? { words: nameless, tone: "plain" };
+}
+
+/** For a face that is about to be enrolled unchecked, if a check has marked it.
+ * @param {{ person: string | null, attributes: Attributes }} seen */
+export function markedWarning(seen) {
+  const { words, tone } = caption(seen);
+  const marked = tone === "bad" || tone === "warn";
+  return marked && note(tone, `This face was marked “${words}”. Naming it enrols it all the same.`);
 }
 
 /** @param {Attributes} attributes */

@@ -47,5 +47,6 @@ function reason({ person, candidates: [best], threshold }) {
   if (!best || threshold === null) return "A check refused this face.";
   const [score, needed] = scoreWords(best.score, threshold);
   if (person !== null) return `Score ${score}, needs ${needed}`;
-  return best.score < threshold ? `Best score ${score}, needs ${needed}` : "Two people match equally well.";
+  if (best.score < threshold) return `Best score ${score}, needs ${needed}`;
+  return ["Another face matches ", named(best.person), " better."];
 }

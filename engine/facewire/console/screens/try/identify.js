@@ -30,14 +30,14 @@ const options = () => ({
 
 /** @param {AbortSignal} signal */
 export function identifyView(signal) {
-  const next = newest(signal);
+  const [nextPhoto, nextAnswer] = [newest(signal), newest(signal)];
   const enrol = (/** @type {Face} */ face) => photo && enrolFace(photo, face, analyzers.gatekeepers());
   const stage = createStage(enrol);
   const [view, results] = [h("div"), h("div", { class: "stack" })];
 
   /** @param {File} file */
   async function take(file) {
-    const turn = next();
+    const turn = nextPhoto();
     fill(view, h("div", { class: "drop" }, waiting("Reading the photo…")));
     try {
       const read = await readPhoto(file, turn);
@@ -85,7 +85,7 @@ export function identifyView(signal) {
 
   async function analyze() {
     if (!photo) return;
-    const [turn, shown] = [next(), photo];
+    const [turn, shown] = [nextAnswer(), photo];
     results.classList.add("stale");
     try {
       /** @type {{ faces: Face[] }} */

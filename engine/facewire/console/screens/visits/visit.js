@@ -9,7 +9,7 @@ import { button, named, note } from "../../parts/controls.js";
 import { ask, askToErase, openDialog } from "../../parts/dialogs.js";
 import { nameField } from "../../parts/name-field.js";
 import { notify } from "../../parts/notices.js";
-import { attributeChips, caption } from "../../parts/readings.js";
+import { attributeChips, caption, markedWarning } from "../../parts/readings.js";
 import { openPerson } from "../people/person.js";
 import { showVisitsOf } from "./filters.js";
 
@@ -66,7 +66,6 @@ export function openVisit(visit) {
 /** @param {Visit} visit */
 export function nameVisit(visit) {
   const name = nameField("Name");
-  const { words, tone } = caption(visit);
   ask({
     title: "Who is this?",
     body: [
@@ -76,9 +75,7 @@ export function nameVisit(visit) {
         { class: "muted" },
         "This face is enrolled under the name, and the visitor's other visits get it too.",
       ),
-      visit.person === null &&
-        tone !== "plain" &&
-        note(tone, `This face was marked “${words}”. Naming it enrols it all the same.`),
+      markedWarning(visit),
       visit.person !== null && visit.score === null && note("warn", UNDOES),
     ],
     verb: "Save",
