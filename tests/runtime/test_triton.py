@@ -196,8 +196,7 @@ def test_frames_of_different_streams_share_batches(site, remote):
         before = site.counts()["detector-96x96"]
         assert list(pool.map(follow, range(8))) == [[1] * 12] * 8
         rows, batches = site.counts()["detector-96x96"] - before
-        assert rows >= 8 * 11
-        return batches < rows / 1.5
+        return rows >= 8 * 11 and batches < rows / 1.5  # Triton may count a request after answering it.
 
     with ThreadPoolExecutor(8) as pool:
         until(some_were_batched)
