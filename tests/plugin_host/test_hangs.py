@@ -44,12 +44,12 @@ def timeout(engine, seconds):
 
 
 @contextmanager
-def overruns(engine, hangs, plugin, reason="PLUGIN_FAILED"):
+def overruns(engine, hangs, plugin, reason="PLUGIN_FAILED", seconds=0.001):
     """Cuts the timeout once the plugin hangs, so that nothing else can overrun on a busy machine."""
 
     def hurry():
         until(lambda: hangs.entered(plugin) > before)
-        engine.watchdog.timeout = 0.001
+        engine.watchdog.timeout = seconds
 
     before = hangs.entered(plugin)
     with timeout(engine, 3), ThreadPoolExecutor(1) as pool:
@@ -130,17 +130,16 @@ def test_a_slow_fit_is_not_a_hang(engine, hangs):
     assert found.result()[0].candidates
 
 
-@pytest.mark.parametrize(
-    ("hook", "call", "reason"),
-    [
-        ("adapt", encoded, "PLUGIN_FAILED"),
-        ("prepare", analyzed, "BAD_MODEL"),
-        ("samples", analyzed, "BAD_MODEL"),
-    ],
-)
-def test_set_up_hangs(engine, hangs, hook, call, reason):
-    with hangs(hook, hook), overruns(engine, hangs, hook, reason):
-        call(engine, hook)
+def test_adapting_hangs(engine, hangs):
+    with hangs("adapt", "adapt"), overruns(engine, hangs, "adapt"):
+        encoded(engine, "adapt")
+
+
+@pytest.mark.parametrize("hook", ["prepare", "samples"])
+def test_loading_a_network_hangs(engine, hangs, hook):
+    """It loads inside `analyze`, which has the same timeout, and needs some of it to pass the error on."""
+    with hangs(hook, hook), overruns(engine, hangs, hook, "BAD_MODEL", seconds=1):
+        analyzed(engine, hook)
 
 
 @pytest.mark.parametrize("hook", ["import", "register"])
