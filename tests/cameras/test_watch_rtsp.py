@@ -77,7 +77,6 @@ def test_a_server_that_is_killed_and_then_hangs(url, store, tmp_path):
         with serve() as second:
             watch.until("arrived", source="door", person="Eileen")
             watch.until("watching", since=killed, source="file")
-            time.sleep(2)  # For the frames that are sent again. No event says that they have been answered.
             second.process.send_signal(signal.SIGSTOP)
             try:
                 silent = {"reason": "DEADLINE_EXCEEDED", "message": "The server was silent for 3 s."}
