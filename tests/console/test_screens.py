@@ -147,6 +147,17 @@ def test_two_photos_are_compared_and_the_code_does_the_same(site, console, photo
     assert printed["Python"].split() == ["True", str(reply["score"]), str(reply["threshold"])]
 
 
+def test_the_code_tells_two_photos_of_one_name_apart(console, tmp_path):
+    console.go("Try", "Compare two")
+    for pane, photo in (("First photo", COLLINS), ("Second photo", HOPPER)):
+        renamed = photo.copy(tmp_path / "image.png")
+        console.send("drop", console.top.get_by_role("region", name=pane), renamed)
+    console.sees("Not a match")
+    console.click("Show as code")
+    console.sees("a=@first-image.png")
+    console.sees("b=@second-image.png")
+
+
 def test_the_webcam_names_who_is_there_and_records_if_asked(site, own, console):
     site.api.enroll(own, "Eileen", COLLINS)
     console.go("Live", "Webcam")

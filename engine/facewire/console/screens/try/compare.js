@@ -31,6 +31,13 @@ function options() {
   return { plugins: analyzers.chosen(), false_match_rate: 1 / rate.oneIn, box_a, box_b };
 }
 
+/** Two photos may have one name, as all that are pasted do. */
+function fileNames() {
+  const [first, second] = sides.map((side) => side.photo?.file);
+  const [a, b] = [first?.name ?? "a.jpg", second?.name ?? "b.jpg"];
+  return a === b && first?.size !== second?.size ? { a: `first-${a}`, b: `second-${b}` } : { a, b };
+}
+
 /** @param {AbortSignal} signal */
 export function compareView(signal) {
   const next = newest(signal);
@@ -56,9 +63,8 @@ export function compareView(signal) {
   onPaste(signal, (file) => panes[sides[0].photo ? 1 : 0].take(file));
   onChange(signal, compare);
   compare();
-  const names = () => ({ a: sides[0].photo?.file.name ?? "a.jpg", b: sides[1].photo?.file.name ?? "b.jpg" });
   return [
-    optionsBar(rate, compare, () => showSnippets("verify", names(), options())),
+    optionsBar(rate, compare, () => showSnippets("verify", fileNames(), options())),
     outcome,
     h(
       "div",

@@ -14,9 +14,10 @@ export function showSnippets(method, files, given) {
   const key =
     state.system.keyed &&
     " Set FACEWIRE_API_KEY to the server's key. In a link from facewire ui, it follows #key=.";
+  const needed = [...new Set(Object.values(files))].join(" and ");
   fill(
     openDialog("The same call as code", "wide").body,
-    h("p", { class: "muted" }, "Run it in the folder that has the photo.", key),
+    h("p", { class: "muted" }, `Run it in a folder that has ${needed}.`, key),
     snippet("curl", curl(method, files, options)),
     snippet("Python", python(method, files, options)),
   );
