@@ -15,6 +15,7 @@ from facewire.server.site import Site
 from facewire.server.tls import Certificate
 
 _PING_SECONDS = 60
+_DISCARD_SECONDS = 5
 _HEADERS = [
     ("cross-origin-resource-policy", "same-origin"),
     ("referrer-policy", "same-origin"),
@@ -55,6 +56,18 @@ class HttpTransport:
 class _WebSocket(WebSocketsSansIOProtocol):
     def shutdown(self) -> None:
         """uvicorn would cut it off. A stream ends by itself, after the results of the frames it has read."""
+
+    def handle_parser_exception(self) -> None:
+        """Discard the rest of a refused message. To close at once would reset its sender, with no reason."""
+        if self.close_timer or not (close := self.conn.close_sent):
+            return
+        self.stop_keepalive()
+        self.close_sent = self.disconnected = True
+        self.queue.put_nowait({"type": "websocket.disconnect", "code": close.code, "reason": close.reason})
+        self.transport.write(b"".join(self.conn.data_to_send()))
+        if self.transport.can_write_eof():
+            self.transport.write_eof()
+        self.close_timer = self.loop.call_later(_DISCARD_SECONDS, self.transport.close)
 
 
 def _renewing(certificate: Certificate) -> ssl.SSLContext:
