@@ -89,6 +89,12 @@ def test_a_wrong_key_fails_the_handshake(site, method, key, status):
         pass
 
 
+def test_no_session_ticket_races_with_a_clients_request(site):
+    caller = site.upload(0)
+    assert status(caller) == 400
+    assert (caller.version(), caller.session.has_ticket) == ("TLSv1.3", False)
+
+
 def test_the_recognition_key_gets_only_a_candidate_who_matched(site):
     camera = site.connect(RECOGNITION)
     assert site.client.analyze(HOPPER, collection="door")[0].candidates

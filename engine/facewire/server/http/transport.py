@@ -83,4 +83,6 @@ def _renewing(certificate: Certificate) -> ssl.SSLContext:
 
     callback: Callable[..., None] = choose
     first.sni_callback = callback
+    # `websockets.sync` can lose its request if a session ticket arrives while it is writing that.
+    first.num_tickets = 0
     return first
