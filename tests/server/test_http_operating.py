@@ -192,10 +192,11 @@ def test_calls_are_counted_and_logged_with_nothing_private(site):
 def test_what_is_beyond_the_limits_is_refused(site):
     with fails("TOO_LARGE"):
         site.client.analyze(bytes(5 * 2**20))
-    with site.client.socket("stream") as stream:
-        stream.send(bytes(50 * 2**20))  # More than the network buffers, so it is refused while being sent.
-        with pytest.raises(ConnectionClosed, match="1009"):
-            stream.recv(PATIENCE)
+    for mebibytes in (5, 50):  # The second is more than the network buffers, so is refused while being sent.
+        with site.client.socket("stream") as stream:
+            stream.send(bytes(mebibytes * 2**20))
+            with pytest.raises(ConnectionClosed, match="1009"):
+                stream.recv(PATIENCE)
     with site.stalled() as pool:
         calls = [pool.submit(site.client.analyze, noise(0), **HELD) for _ in range(8)]
         until(lambda: site.metric("open_calls") == 8)
