@@ -3,7 +3,7 @@ import itertools
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from support import BLANK, COLLINS, HOPPER, bgr, opened, records
@@ -135,6 +135,7 @@ def test_one_name_is_given_once_in_a_frame(engine, only_collins):
     arrives=st.integers(1, 5),
     pan=st.integers(0, 9),
 )
+@example(size=50, x=258, y=100, arrives=1, pan=3)  # Small, while the camera brings in much else that is new.
 def test_a_new_face_is_reported_within_three_frames(engine, size, x, y, arrives, pan):
     frames = [
         scene(*[(head("collins", size), x, y)] * (i >= arrives), camera=(pan * i, pan * i // 2))

@@ -26,7 +26,6 @@ class NewFaceSearch:
         self._motion = MotionDetector()
         self._size = 0, 0
         self._wait = 0
-        self._has_small_faces = False
 
     @timed("detect")
     def __call__(self, picture: Picture) -> list[Proposal] | None:
@@ -35,15 +34,10 @@ class NewFaceSearch:
         if self._wait > 0 and self._size == (picture.width, picture.height):
             return None
         self._wait, self._size = _SEARCH_EVERY, (picture.width, picture.height)
-        tiles = self._motion.tiles(picture, self._has_small_faces)
-        found = (
+        tiles = self._motion.tiles(picture)
+        return (
             self._detector.search(picture) if tiles is None else self._detector.search_tiles(picture, tiles)
         )
-        small = postprocessing.SMALL * tiling.finest(picture)
-        self._has_small_faces |= any(
-            f.width < small and f.score >= self._detector.levels.tracked for f, _ in found
-        )
-        return found
 
 
 class SeenFace(NamedTuple):

@@ -15,7 +15,6 @@ _FEWEST_CHANGED = 8  # Of 5×5 pixels. Fewer are noise, or the edge of something
 _CHANGE = (4, 12)  # In grey levels: the least for a dim picture, and the most for any.
 _SWEEP = 10  # Every so many searches, faint changes count too, and so does what merely moved.
 _MARGIN = 16  # Round a change. A face that a tile cuts still shows well enough to get a look.
-_FEW_TILES = 2
 _SMALLEST_FLOW = 48  # A thumbnail's side. Below it a search costs less than the flow would save.
 
 
@@ -29,11 +28,8 @@ class MotionDetector:
         self._searches = 0
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
 
-    def tiles(self, picture: Picture, small_faces: bool) -> list[Tile] | None:
-        """What to search now, or None if searching everything costs no more.
-
-        Unless the scene has `small_faces`, a wide change is searched at half size until the next sweep.
-        """
+    def tiles(self, picture: Picture) -> list[Tile] | None:
+        """What to search now, or None if searching everything costs no more."""
         factors = list(tiling.factors(picture))
         shrink = _THUMBNAIL * factors[0]
         now = cv2.cvtColor(picture.reduced(shrink), cv2.COLOR_BGR2GRAY)
@@ -46,18 +42,18 @@ class MotionDetector:
         difference = cv2.absdiff(now, self._seen)
         moved = difference > limit
         self._unswept |= difference > _CHANGE[0]
-        if sweep := self._searches % _SWEEP == 0:
+        if self._searches % _SWEEP == 0:
             self._seen, self._new, self._unswept = now, self._unswept, np.zeros(now.shape, bool)
         elif _cells(moved).any():
             self._follow(now, moved, limit)
             np.copyto(self._seen, now, where=difference > limit)  # Fainter changes are left to add up.
 
         cells = _cells(self._new)
-        middles = {factors[0]: _cover(cells, _CELL * _THUMBNAIL)}
-        if len(middles[factors[0]]) > _FEW_TILES and not (small_faces or sweep):
-            middles, factors = {}, [2 * factor for factor in factors]
-        middles |= {f: _cover(cells, _CELL * shrink / f) for f in factors if f not in middles}
-        tiles = [tiling.tile_at(*middle, factor, picture) for factor in middles for middle in middles[factor]]
+        tiles = [
+            tiling.tile_at(*middle, factor, picture)
+            for factor in factors
+            for middle in _cover(cells, _CELL * shrink / factor)
+        ]
         done = cv2.dilate(cells.view(np.uint8), _NEIGHBOURS).repeat(_CELL, 0).repeat(_CELL, 1)
         self._new &= done[: len(now), : now.shape[1]] == 0
         return tiles if len(tiles) * GRAIN**2 < now.size * _THUMBNAIL**2 else None
