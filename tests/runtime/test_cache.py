@@ -1,6 +1,7 @@
 """The cache of quantized networks: when it is stale, damaged, full, or its writer is killed."""
 
 import io
+import math
 import shutil
 import sys
 import zipfile
@@ -11,6 +12,7 @@ import pytest
 from facewire import Engine
 from facewire.common import files
 from facewire.common.environment import Environment
+from facewire.runtime.openvino import int8_cache
 from support import ROOT, installed, noise
 from support.faults import killed_writing, no_file_beyond
 
@@ -55,6 +57,7 @@ def site(engine, tmp_path):
     site = Site(tmp_path)
     with installed(tmp_path, "quantized", {"quantized": "quantized"}) as patch:
         patch.setattr(sys, "dont_write_bytecode", True)  # Python misses an edit within the same second.
+        patch.setattr(int8_cache, "_SLOWER", math.inf)  # Or so small a network may stay in float for speed.
         patch.setenv("FACEWIRE_CACHE", str(site.cache))
         patch.setenv("CALLS", str(site.calls))
         yield site
@@ -107,7 +110,8 @@ def test_a_full_disk_costs_only_time(site, caplog):
 def test_a_kill_while_tuning_leaves_nothing_after_the_next_start(site, size, monkeypatch):
     (temporary := site.folder / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
-    killed_writing(size, "Engine().analyze(noise(0), aligned=True, plugins=['quantized'])")
+    always = "from facewire.runtime.openvino import int8_cache; int8_cache._SLOWER = float('inf')"
+    killed_writing(size, f"{always}; Engine().analyze(noise(0), aligned=True, plugins=['quantized'])")
     assert site.added()
     assert site.start() == (ONE, {"prepare", "samples"})
     assert [path.suffix for path in (*site.added(), *temporary.iterdir())] == [".npz"]

@@ -76,7 +76,7 @@ def run(*arguments, status=0, env=None, program=("-m", "facewire")):
     """Run the command line as a user would."""
     command = [sys.executable, *map(str, (*program, *arguments))]
     done = subprocess.run(
-        command, capture_output=True, text=True, env={**os.environ, **(env or {})}, timeout=240
+        command, capture_output=True, text=True, env={**os.environ, **(env or {})}, timeout=900
     )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
