@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import logging
+import platform
 import time
 import timeit
 from collections.abc import Callable
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 _CHECKS = 8
 _MIN_COSINE = 0.98
 _SLOWER = 1.2  # Beyond the noise of a short timing.
+# On x86-64, INT8 is at worst about as fast as float, so noise would choose the precision, and so the answers.
+_TIMED = platform.machine().lower() not in ("x86_64", "amd64")
 
 
 def tuned(network: Network, samples: Callable[[], Array], cores: int) -> Runner:
@@ -50,7 +53,7 @@ def tuned(network: Network, samples: Callable[[], Array], cores: int) -> Runner:
     for limit in _weight_limits():
         quantized = quantize(model, lambda probe: Compiled(probe, cores)(rows), limit)
         if compiled := _checked(quantized, inputs, expected, cores):
-            if _seconds(compiled, inputs) > _SLOWER * _seconds(runner(model, 1), inputs):
+            if _TIMED and _seconds(compiled, inputs) > _SLOWER * _seconds(runner(model, 1), inputs):
                 break  # As on some Arm cores.
             cache.save(
                 path, functools.partial(_packed, quantized, origin=origin, inputs=inputs, expected=expected)
